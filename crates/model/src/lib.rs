@@ -1,0 +1,33 @@
+//! Weft's assets, step settings, edits, diagnostics and designer messages.
+//!
+//! All of it is plain data. This crate does no I/O and knows no engine, so it also builds for the browser.
+
+pub mod asset;
+pub mod diagnostic;
+pub mod edit;
+pub mod expression;
+pub mod field;
+pub mod form;
+pub mod format;
+pub mod graph;
+pub mod pipeline;
+pub mod preview;
+pub mod project;
+pub mod rename;
+pub mod run;
+pub mod setting;
+pub mod steps;
+pub mod structure;
+
+pub use asset::{Asset, AssetId, AssetKind};
+pub use diagnostic::{Diagnostic, Place, Severity};
+pub use field::{Field, Type};
+pub use pipeline::{Pipeline, Port, Step, StepId, Wire};
+pub use project::Project;
+pub use steps::{Kind, Settings};
+pub use structure::Structure;
+
+/// Lets serde leave out what a reader would assume, which keeps project files short.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,210 @@
+//! The settings of each kind of step. To add a kind, write its struct in a file here and name it in `kinds!` below.
+//! Its form, palette entry, checks, JSON Schema and reference page all follow from the struct.
+
+pub mod distinct;
+pub mod fields;
+pub mod filter;
+pub mod flatten;
+pub mod format_text;
+pub mod group;
+pub mod join;
+pub mod limit;
+pub mod list_files;
+pub mod nest;
+pub mod parse_text;
+pub mod read_file;
+pub mod router;
+pub mod rows;
+pub mod sort;
+pub mod sql;
+pub mod union;
+pub mod validate;
+pub mod write_file;
+
+use std::sync::OnceLock;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    form::Form,
+    pipeline::{IN, OUT},
+};
+
+/// Steps of one family share a colour and a part of the palette.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Source,
+    Transform,
+    Flow,
+    Target,
+}
+
+/// How many wires an input port takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    One,
+    Optional,
+    /// One or more.
+    Many,
+    /// None or more.
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Input {
+    pub name: &'static str,
+    pub arity: Arity,
+}
+
+const ONE_INPUT: &[Input] = &[Input { name: IN, arity: Arity::One }];
+
+#[derive(Clone, Copy, Debug)]
+pub struct About {
+    pub label: &'static str,
+    pub family: Family,
+    /// The name of a Phosphor icon, such as `funnel`.
+    pub icon: &'static str,
+    pub inputs: &'static [Input],
+    /// Whether single rows can fail here, so that a rejects port is of use.
+    pub can_reject: bool,
+}
+
+pub trait StepSettings {
+    const ABOUT: About;
+
+    /// One short line for the canvas.
+    fn summary(&self) -> String;
+
+    fn outputs(&self) -> Vec<String> {
+        vec![OUT.into()]
+    }
+}
+
+macro_rules! kinds {
+    ($($module:ident::$name:ident,)*) => {
+        $(pub use $module::$name;)*
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Kind {
+            $($name,)*
+        }
+
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(tag = "kind", content = "settings", rename_all = "snake_case")]
+        pub enum Settings {
+            $($name($name),)*
+        }
+
+        impl Kind {
+            /// In the order of the palette.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn about(self) -> About {
+                match self {
+                    $(Self::$name => $name::ABOUT,)*
+                }
+            }
+
+            /// The kind's description and its settings.
+            pub fn form(self) -> &'static Form {
+                match self {
+                    $(Self::$name => {
+                        static FORM: OnceLock<Form> = OnceLock::new();
+                        FORM.get_or_init(Form::of::<$name>)
+                    })*
+                }
+            }
+
+            /// The settings of a step that has just been added.
+            pub fn new_settings(self) -> Settings {
+                match self {
+                    $(Self::$name => $name::default().into(),)*
+                }
+            }
+
+            pub fn settings_from(self, value: Value) -> serde_json::Result<Settings> {
+                match self {
+                    $(Self::$name => serde_json::from_value(value).map(Settings::$name),)*
+                }
+            }
+        }
+
+        impl Settings {
+            pub fn kind(&self) -> Kind {
+                match self {
+                    $(Self::$name(_) => Kind::$name,)*
+                }
+            }
+
+            pub fn summary(&self) -> String {
+                match self {
+                    $(Self::$name(settings) => settings.summary(),)*
+                }
+            }
+
+            pub fn outputs(&self) -> Vec<String> {
+                match self {
+                    $(Self::$name(settings) => settings.outputs(),)*
+                }
+            }
+
+            /// The settings as the JSON object that a [`Form`] describes.
+            pub fn to_value(&self) -> Value {
+                match self {
+                    $(Self::$name(settings) => serde_json::to_value(settings),)*
+                }
+                .expect("settings have text keys only")
+            }
+        }
+
+        $(impl From<$name> for Settings {
+            fn from(settings: $name) -> Self {
+                Self::$name(settings)
+            }
+        })*
+    };
+}
+
+kinds! {
+    read_file::ReadFile,
+    list_files::ListFiles,
+    rows::Rows,
+    fields::Fields,
+    filter::Filter,
+    join::Join,
+    group::Group,
+    sort::Sort,
+    distinct::Distinct,
+    limit::Limit,
+    flatten::Flatten,
+    nest::Nest,
+    parse_text::ParseText,
+    format_text::FormatText,
+    sql::Sql,
+    router::Router,
+    union::Union,
+    validate::Validate,
+    write_file::WriteFile,
+}
+
+/// `1 change`, `2 changes`
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+fn listed<T: ToString>(names: impl IntoIterator<Item = T>) -> String {
+    names.into_iter().map(|name| name.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The summary, or a prompt while the setting that it shows is still empty.
+fn or_prompt(summary: &str, prompt: &str) -> String {
+    if summary.trim().is_empty() { prompt.into() } else { summary.split_whitespace().collect::<Vec<_>>().join(" ") }
+}
+
+/// The last part of a path, which tells most about it.
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
