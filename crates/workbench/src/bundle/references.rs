@@ -1,0 +1,209 @@
+//! Finds the files that a project reads, in any of its environments, without running it.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use serde_json::Value;
+use weft_model::{
+    AssetId, Diagnostic, Pipeline, Place, Project, Step,
+    expression::{Piece, TokenKind, pieces, tokens, unquote},
+    form::{Control, TextKind},
+    format::extension_of,
+    project::ParameterType,
+};
+
+use super::is_portable;
+
+pub struct References<'a> {
+    folder: &'a Path,
+    /// Relative to the project, with `/`.
+    pub files: BTreeSet<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Each parameter's and variable's name, type and value, where it has one. The first of a name wins.
+type Values = Vec<(String, ParameterType, Option<String>)>;
+
+pub fn of<'a>(project: &Project, folder: &'a Path) -> References<'a> {
+    let mut found = References { folder, files: BTreeSet::new(), warnings: Vec::new() };
+    for (name, pipeline) in &project.pipelines {
+        let scopes = scopes(project, pipeline);
+        for (id, step) in &pipeline.steps {
+            let place = Place { asset: Some(AssetId::pipeline(name)), step: Some(id.clone()), ..Place::default() };
+            found.add_step(step, &scopes, &place);
+        }
+    }
+    for (name, structure) in &project.structures {
+        let place = Place { asset: Some(AssetId::structure(name)), ..Place::default() };
+        structure.origin.samples.iter().for_each(|mask| _ = found.add_mask(mask));
+        structure.origin.schema.iter().for_each(|schema| found.require(schema, &place));
+    }
+    for broken in &project.broken {
+        let warning = Diagnostic::warning("the file is broken, so the bundle may lack the files that it refers to");
+        found.warn(warning.advise("Mend it, then export again.").in_file(broken.id.path()));
+    }
+    found
+}
+
+/// The values that the pipeline sees: with no environment, and in each.
+fn scopes(project: &Project, pipeline: &Pipeline) -> Vec<Values> {
+    let environments = project.manifest.environments.keys().filter_map(|name| project.variables_in(Some(name)).ok());
+    let all = std::iter::once(project.manifest.variables.clone()).chain(environments);
+    all.map(|variables| {
+        let parameters = pipeline.parameters.iter().map(|(name, it)| (name.clone(), it.kind, it.default.clone()));
+        parameters.chain(variables.into_iter().map(|(name, it)| (name, it.kind, Some(it.value)))).collect()
+    })
+    .collect()
+}
+
+impl References<'_> {
+    fn add_step(&mut self, step: &Step, scopes: &[Values], place: &Place) {
+        let settings = step.settings.to_value();
+        for found in step.settings.kind().form().walk(&settings) {
+            match found.control {
+                Control::Text(TextKind::SourcePath) => {
+                    let computed = step.computed.get(&found.pointer).map(|expression| format!("${{{expression}}}"));
+                    let template = computed.as_deref().or(found.value.as_str()).unwrap_or_default();
+                    scopes.iter().for_each(|values| self.add_template(template, values, place));
+                }
+                // Typed rows may name the files that a later step reads, one for each row.
+                Control::Grid => {
+                    let cells = found.value.as_array().into_iter().flatten().filter_map(Value::as_array).flatten();
+                    let names = cells.filter_map(Value::as_str).filter(|name| !name.starts_with('.'));
+                    names.for_each(|name| _ = self.add(&self.folder.join(name)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_template(&mut self, template: &str, values: &Values, place: &Place) {
+        let exact = fill(template, |name| values.iter().find(|(known, ..)| known == name)?.2.clone());
+        // Another run may give another year or region, and then wants that file from the same folder.
+        let wide = fill(template, |name| {
+            values.iter().find(|(known, kind, _)| known == name && *kind == ParameterType::Path)?.2.clone()
+        });
+        match exact {
+            Some(path) if path.is_empty() || path == "-" => return,
+            Some(path) => self.require(&path, place),
+            None => self.warn(
+                Diagnostic::warning(format!("`{template}` is known only in a run, so the bundle may lack its files"))
+                    .at(place.clone()),
+            ),
+        }
+        wide.iter().for_each(|mask| _ = self.add_mask(mask));
+    }
+
+    fn require(&mut self, mask: &str, place: &Place) {
+        if !self.add_mask(mask) || Path::new(mask).is_absolute() {
+            let cause = format!("the bundle does not hold `{mask}`, which is missing or outside the project");
+            let advice = "To take it along, put it in the project's folder and name it by a relative path.";
+            self.warn(Diagnostic::warning(cause).advise(advice).at(place.clone()));
+        }
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Whether anything was found.
+    fn add_mask(&mut self, mask: &str) -> bool {
+        let mask = mask.replace('\\', "/");
+        if Path::new(&mask).is_absolute() || self.relative(&self.folder.join(&mask)).is_none() {
+            return false;
+        }
+        let mask = if self.folder.join(&mask).is_dir() { format!("{mask}/*") } else { mask };
+        let mut any = false;
+        for file in weft_engine::matching_files(self.folder, &mask).unwrap_or_default() {
+            // A hidden file, such as `.env`, goes along only where the project names it.
+            let is_named = |part: &str| !part.starts_with('.') || mask.split('/').any(|named| named == part);
+            if self.relative(&file.path).is_some_and(|path| path.split('/').all(is_named)) {
+                any |= self.add(&file.path);
+            }
+        }
+        any
+    }
+
+    /// Takes a file if it lies in the project, links followed, and with a schema all that it imports.
+    pub fn add(&mut self, file: &Path) -> bool {
+        let (Ok(real), Ok(folder)) = (fs::canonicalize(file), fs::canonicalize(self.folder)) else { return false };
+        let Some(path) = self.relative(file).filter(|path| is_portable(path)) else { return false };
+        if !real.is_file() || !real.starts_with(folder) {
+            return false;
+        }
+        if self.files.insert(path) {
+            for location in imports(file) {
+                // A reference is looked for by its path, and then by its name beside the file.
+                let name = location.rsplit('/').next().unwrap_or_default();
+                let beside = file.parent().unwrap_or(self.folder);
+                _ = self.add(&beside.join(&location)) || self.add(&beside.join(name));
+            }
+        }
+        true
+    }
+
+    fn relative(&self, file: &Path) -> Option<String> {
+        let mut path = PathBuf::new();
+        for part in file.strip_prefix(self.folder).ok()?.components() {
+            match part {
+                Component::ParentDir => path.pop().then_some(())?,
+                Component::Normal(name) => path.push(name),
+                _ => {}
+            }
+        }
+        Some(path.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>()?.join("/"))
+    }
+}
+
+/// The template as a mask, with `*` for what is unknown. `None` if it starts so, and could be anywhere.
+fn fill(template: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let mut mask = String::new();
+    for piece in pieces(template) {
+        let text = match piece {
+            Piece::Plain(span) => Some(template[span].to_owned()),
+            Piece::Embedded(span) => concatenation(&template[span], &value_of),
+        };
+        match text {
+            Some(text) => mask += &text,
+            None if mask.is_empty() => return None,
+            None if mask.ends_with('*') => {}
+            None => mask.push('*'),
+        }
+    }
+    Some(mask)
+}
+
+/// The value of an expression that only joins texts and parameters with `||`.
+fn concatenation(expression: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let parts = tokens(expression).into_iter().map(|token| match (token.kind, &expression[token.span]) {
+        (TokenKind::Text, text) => Some(unquote(text)),
+        (TokenKind::Symbol, "||") => Some(String::new()),
+        (TokenKind::Parameter | TokenKind::Name | TokenKind::Keyword, name) => value_of(name.trim_start_matches('$')),
+        _ => None,
+    });
+    parts.collect()
+}
+
+/// The locations that an XSD includes or imports, or that a JSON Schema refers to.
+fn imports(file: &Path) -> Vec<String> {
+    let (key, separator) = match &*extension_of(&file.to_string_lossy()).0 {
+        "xsd" => ("schemaLocation", '='),
+        "json" => ("\"$ref\"", ':'),
+        _ => return Vec::new(),
+    };
+    let bytes = fs::read(file).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let locations = text.split(key).skip(1).filter_map(|after| {
+        let value = after.trim_start().strip_prefix(separator)?.trim_start();
+        let location = value.strip_prefix(['"', '\''])?.split(['"', '\'', '#']).next()?;
+        Some(location.replace("\\/", "/").replace('\\', "/").replace("%20", " "))
+    });
+    // Only schemas follow, so that a data file with a `$ref` cannot pull in just any file.
+    let is_schema = |location: &String| matches!(&*extension_of(location).0, "xsd" | "json");
+    locations.filter(is_schema).collect::<BTreeSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,72 @@
+//! Reading and writing whole files, so that a crash leaves either the old file or the new one.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::Path,
+};
+
+use tempfile::NamedTempFile;
+use weft_model::Diagnostic;
+
+/// `action` completes "cannot …".
+pub fn failure(action: &str, path: &Path, error: &io::Error) -> Diagnostic {
+    let advice = match error.kind() {
+        io::ErrorKind::NotFound => "Check the path.",
+        io::ErrorKind::StorageFull => "Free some space, then try again.",
+        _ => "Check the path and your permission to use it.",
+    };
+    Diagnostic::error(format!("cannot {action}: {error}")).advise(advice).in_file(path.display())
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    fs::read(path).map_err(|error| failure("read the file", path, &error))
+}
+
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).map_err(|error| failure("read the file", path, &error)),
+    }
+}
+
+pub(crate) fn remove(path: &Path) -> Result<(), Diagnostic> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(failure("remove the file", path, &error)),
+        _ => Ok(()),
+    }
+}
+
+/// Writes a file, in folders made as needed. An existing file keeps its permissions, and a link stays a link.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let write = || {
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let existing = fs::metadata(&target).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            // A device or a pipe must be written to, never renamed over.
+            return fs::write(&target, bytes);
+        }
+        let staged = stage(&target, bytes)?;
+        if let Some(existing) = existing {
+            staged.as_file().set_permissions(existing.permissions())?;
+        }
+        staged.persist(&target).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|error| failure("write the file", path, &error))
+}
+
+/// Writes a file that must not exist yet.
+pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let write = || stage(&std::path::absolute(path)?, bytes)?.persist_noclobber(path).map_err(|failed| failed.error);
+    write().map(drop).map_err(|error| failure("write the file", path, &error))
+}
+
+fn stage(target: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = target.parent().unwrap_or(target);
+    fs::create_dir_all(folder)?;
+    // Opened like any new file, so that it gets the usual permissions and not a temporary file's private ones.
+    let mut staged = tempfile::Builder::new().prefix(".weft-").make_in(folder, |path| fs::File::create_new(path))?;
+    staged.write_all(bytes)?;
+    staged.as_file().sync_all()?;
+    Ok(staged)
+}

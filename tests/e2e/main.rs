@@ -1,0 +1,3 @@
+//! The end-to-end tests. They are one binary, because each binary would link DataFusion again.
+
+mod store;
