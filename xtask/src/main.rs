@@ -1,1 +1,37 @@
-fn main() {}
+//! Weft's automation. Run it as `cargo xtask`.
+
+mod app;
+mod full;
+mod shell;
+mod system;
+mod test;
+mod wasm;
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "usage:
+  cargo xtask app [--release] [--build-only] [PROJECT]   build the desktop app, and start it
+  cargo xtask test [--full]                              install what is missing, lint, and run every test";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (flags, words): (Vec<&str>, Vec<&str>) =
+        arguments.iter().map(String::as_str).partition(|argument| argument.starts_with('-'));
+    let only = |known: &[&str]| flags.iter().all(|flag| known.contains(flag));
+    match &words[..] {
+        ["app", project @ ..] if project.len() <= 1 && only(&["--release", "--build-only"]) => {
+            system::install(system::APP)?;
+            let app = app::build(flags.contains(&"--release"))?;
+            if flags.contains(&"--build-only") {
+                println!("{}", app.display());
+                return Ok(());
+            }
+            shell::run(std::process::Command::new(app).args(project))
+        }
+        ["test"] if only(&["--full"]) => {
+            test::run()?;
+            if flags.contains(&"--full") { full::run() } else { Ok(()) }
+        }
+        _ => bail!("{USAGE}"),
+    }
+}

@@ -1,0 +1,81 @@
+//! Lint and every test, in the dev profile.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{
+    app,
+    shell::{self, announce, cargo, output, program, root, target_folder},
+    system,
+    wasm::Toolchain,
+};
+
+const TEST: &str = "test --locked --workspace --no-fail-fast";
+
+struct Ignored {
+    name: String,
+    reason: String,
+}
+
+pub fn run() -> Result<()> {
+    system::install(&[system::APP, system::TESTS].concat())?;
+    for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if output(cargo(subcommand).arg("--version")).is_none() {
+            shell::run(program("rustup").args(["component", "add", component]))?;
+        }
+    }
+    shell::run(&mut cargo("fmt --all --check"))?;
+    shell::run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))?;
+    Toolchain::find_or_install()?.clippy()?;
+    app::build(false)?;
+
+    let (left_out, wanted): (Vec<_>, Vec<_>) = run_plain_tests()?.into_iter().partition(Ignored::cannot_run_here);
+    if !wanted.is_empty() {
+        let mut command = with_display();
+        command.args(TEST.split(' ')).args(["--tests", "--", "--ignored", "--exact"]);
+        shell::run(command.args(wanted.iter().map(|test| &test.name)))?;
+    }
+    for test in &left_out {
+        eprintln!("Left out {}, which {}", test.name, test.reason);
+    }
+    eprintln!("All passed, with {} left out.", left_out.len());
+    Ok(())
+}
+
+impl Ignored {
+    fn cannot_run_here(&self) -> bool {
+        let lacks_samples = self.reason.contains("../shared") && !root().join("../shared/samples").exists();
+        lacks_samples || (self.reason.contains("display") && !cfg!(target_os = "linux"))
+    }
+}
+
+/// Gives the tests that were ignored. Only a run tells their reasons; a listing does not.
+fn run_plain_tests() -> Result<Vec<Ignored>> {
+    let mut command = cargo(TEST);
+    let line = announce(command.args(["--", "--format", "pretty", "--color", "never"]));
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let mut ignored = Vec::new();
+    for printed in BufReader::new(child.stdout.take().context("cargo has no stdout")?).split(b'\n') {
+        let printed = String::from_utf8_lossy(&printed?).into_owned();
+        println!("{printed}");
+        if let Some((name, reason)) = printed.strip_prefix("test ").and_then(|rest| rest.split_once(" ... ignored")) {
+            ignored.push(Ignored { name: name.into(), reason: reason.trim_start_matches(", ").trim().into() });
+        }
+    }
+    ensure!(child.wait()?.success(), "`{line}` failed");
+    Ok(ignored)
+}
+
+/// Cargo, with a display of its own, so that no test clicks on the developer's desktop.
+fn with_display() -> Command {
+    let mut command = program(if cfg!(target_os = "linux") { "xvfb-run" } else { "cargo" });
+    if cfg!(target_os = "linux") {
+        command.args(["--auto-servernum", "--server-args=-screen 0 1600x1000x24 -nolisten tcp -noreset", "cargo"]);
+    }
+    command.env_remove("WAYLAND_DISPLAY").env("CARGO_TARGET_DIR", target_folder());
+    command
+}
