@@ -1,0 +1,214 @@
+//! One Parquet file, read in its own types.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Read, Seek, SeekFrom},
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use arrow::{
+    array::{ArrayRef, RecordBatch, RecordBatchOptions},
+    datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit},
+};
+use bytes::Bytes;
+use parquet::{
+    arrow::{
+        ARROW_SCHEMA_META_KEY, ProjectionMask,
+        arrow_reader::{
+            ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+        },
+    },
+    basic::Type as PhysicalType,
+    file::{
+        metadata::ParquetMetaData,
+        reader::{ChunkReader, Length},
+    },
+};
+use rayon::prelude::*;
+use weft_model::Diagnostic;
+
+use super::{
+    NO_FIELDS,
+    stored::{as_stored, map_leaves},
+};
+
+/// Starts the keys of a schema's metadata that hold a file's own, such as GeoParquet's `geo`.
+pub(super) const FILE_METADATA: &str = "parquet:";
+
+const BATCH_ROWS: usize = 16 << 10;
+const BATCH_BYTES: usize = 8 << 20;
+
+#[derive(Clone)]
+pub(super) struct OpenFile {
+    content: Content,
+    metadata: ArrowReaderMetadata,
+    schema: SchemaRef,
+}
+
+impl OpenFile {
+    /// INT96 timestamps come in microseconds, which reach any date.
+    pub fn new(file: File) -> Result<Self, Diagnostic> {
+        let content = Content { length: file.metadata().map_err(damaged)?.len(), file: Arc::new(Mutex::new(file)) };
+        let metadata = guarded(|| ArrowReaderMetadata::load(&content, ArrowReaderOptions::new()))?;
+        Self { content, schema: metadata.schema().clone(), metadata }.with_int96_in(TimeUnit::Microsecond)
+    }
+
+    pub fn with_int96_in(&self, unit: TimeUnit) -> Result<Self, Diagnostic> {
+        let mut columns = self.metadata.parquet_schema().columns().iter();
+        let fields =
+            map_leaves(self.metadata.schema().fields(), &mut |leaf| match (columns.next(), leaf.data_type()) {
+                (Some(column), DataType::Timestamp(_, zone)) if column.physical_type() == PhysicalType::INT96 => {
+                    leaf.clone().with_data_type(DataType::Timestamp(unit, zone.clone()))
+                }
+                (Some(column), _) => as_stored(leaf, column),
+                (None, _) => leaf.clone(),
+            });
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields.clone())));
+        let metadata = guarded(|| ArrowReaderMetadata::try_new(self.metadata.metadata().clone(), options))?;
+
+        let own = self.layout().file_metadata().key_value_metadata().into_iter().flatten();
+        let carried = own
+            .filter(|entry| entry.key != ARROW_SCHEMA_META_KEY)
+            .map(|entry| (format!("{FILE_METADATA}{}", entry.key), entry.value.clone().unwrap_or_default()));
+        let no_fields = matches!(&fields[..], [only] if **only == Field::new(NO_FIELDS, DataType::Null, true));
+        let schema = Schema::new_with_metadata(if no_fields { Default::default() } else { fields }, carried.collect());
+        Ok(Self { content: self.content.clone(), metadata, schema: Arc::new(schema) })
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    pub fn layout(&self) -> &ParquetMetaData {
+        self.metadata.metadata()
+    }
+
+    pub fn batches(&self) -> Batches {
+        self.batches_of((0..self.schema.fields().len()).collect())
+    }
+
+    /// Only the fields at these places, which are in ascending order.
+    pub fn batches_of(&self, fields: Vec<usize>) -> Batches {
+        let schema = Arc::new(self.schema.project(&fields).expect("the fields are the file's own"));
+        Batches { file: self.clone(), fields, schema, next_group: 0, rows_left: 0, step: 0, readers: Vec::new() }
+    }
+}
+
+/// Each field has a reader of its own, so that even one row group is decoded on all cores, a little at a time.
+pub(super) struct Batches {
+    file: OpenFile,
+    fields: Vec<usize>,
+    schema: SchemaRef,
+    next_group: usize,
+    /// Of the row group that is being read.
+    rows_left: usize,
+    step: usize,
+    readers: Vec<ParquetRecordBatchReader>,
+}
+
+impl Batches {
+    fn open_group(&mut self) -> Result<(), Diagnostic> {
+        let (group, file) = (self.next_group, &self.file);
+        self.next_group += 1;
+        let layout = file.layout().row_group(group);
+        self.rows_left = usize::try_from(layout.num_rows()).map_err(damaged)?;
+        let decoded = |column: &parquet::file::metadata::ColumnChunkMetaData| {
+            let content = column.unencoded_byte_array_data_bytes().unwrap_or(0).max(column.uncompressed_size());
+            content.saturating_add(column.num_values().saturating_mul(8)).max(0) as usize
+        };
+        let row_bytes = layout.columns().iter().map(decoded).fold(0, usize::saturating_add) / self.rows_left.max(1);
+        self.step = (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS);
+
+        // Making a reader takes time in proportion to the whole schema, so a wide file gets one for many fields.
+        let share = self.fields.len().div_ceil(8 * rayon::current_num_threads()).max(1);
+        let reader = |fields: &[usize]| {
+            let mask = ProjectionMask::roots(file.metadata.parquet_schema(), fields.iter().copied());
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(file.content.clone(), file.metadata.clone());
+            guarded(|| builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(self.step).build())
+        };
+        self.readers = self.fields.chunks(share).map(reader).collect::<Result<_, _>>()?;
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<Option<RecordBatch>, Diagnostic> {
+        while self.rows_left == 0 {
+            if self.next_group == self.file.layout().num_row_groups() {
+                return Ok(None);
+            }
+            self.open_group()?;
+        }
+        let rows = self.step.min(self.rows_left);
+        self.rows_left -= rows;
+        let part = |reader: &mut ParquetRecordBatchReader| {
+            guarded(|| reader.next().transpose())?.ok_or_else(|| damaged("a column ends before its row group does"))
+        };
+        let parts: Vec<_> = self.readers.par_iter_mut().with_max_len(1).map(part).collect::<Result<_, _>>()?;
+        let columns: Vec<ArrayRef> = parts.iter().flat_map(RecordBatch::columns).cloned().collect();
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(self.schema.clone(), columns, &options).map(Some).map_err(damaged)
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<RecordBatch, Diagnostic>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
+
+/// The decoders panic on some damaged files.
+fn guarded<T, E: std::fmt::Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, Diagnostic> {
+    catch_unwind(AssertUnwindSafe(decode)).map_err(|_| damaged("its content cannot be decoded"))?.map_err(damaged)
+}
+
+fn damaged(error: impl std::fmt::Display) -> Diagnostic {
+    let why = error.to_string().replace("Parquet argument error: ", "").replace("Parquet error: ", "");
+    Diagnostic::error(format!("it is not a whole Parquet file: {why}"))
+        .advise("Check that it is Parquet, and that it was not cut off when it was copied.")
+}
+
+/// A file that several threads read at once. Clones of a `File` would share one position.
+#[derive(Clone)]
+struct Content {
+    file: Arc<Mutex<File>>,
+    length: u64,
+}
+
+struct Cursor {
+    content: Content,
+    position: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.content.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.position))?;
+        file.read(buffer).inspect(|read| self.position += *read as u64)
+    }
+}
+
+impl Length for Content {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for Content {
+    type T = BufReader<Cursor>;
+
+    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::with_capacity(1024, Cursor { content: self.clone(), position }))
+    }
+
+    fn get_bytes(&self, position: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        if position.saturating_add(length as u64) > self.length {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        let mut bytes = vec![0; length];
+        Cursor { content: self.clone(), position }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

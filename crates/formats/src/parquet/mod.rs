@@ -1,0 +1,14 @@
+//! Parquet, in both directions.
+
+pub(crate) mod conform;
+mod file;
+mod pieces;
+mod read;
+mod stored;
+mod write;
+
+pub use read::{Batches, Table};
+pub(crate) use write::ParquetFile;
+
+/// Parquet cannot count rows that have no fields, so those get this one column of nulls.
+const NO_FIELDS: &str = "#empty";

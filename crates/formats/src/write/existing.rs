@@ -1,0 +1,80 @@
+//! The file that new rows are added to.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Read, Seek, SeekFrom},
+    path::Path,
+};
+
+use weft_model::{Diagnostic, format::Compression};
+
+use super::sink::{Sink, unwritable};
+
+/// How much of either end is looked at.
+const END: u64 = 1 << 20;
+
+pub(crate) struct Existing {
+    /// Not compressed.
+    file: File,
+    pub length: u64,
+}
+
+impl Existing {
+    /// `None` if the file holds nothing but white space.
+    pub fn open(path: &Path, compression: Option<Compression>) -> Result<Option<Self>, Diagnostic> {
+        let file = unpacked(path, compression).map_err(unreadable)?;
+        let existing = Self { length: file.metadata().map_err(unreadable)?.len(), file };
+        let blank = existing.length <= END && existing.head()?.trim_ascii().is_empty();
+        Ok((!blank).then_some(existing))
+    }
+
+    pub fn into_file(self) -> File {
+        self.file
+    }
+
+    pub fn read_from(&self, offset: u64) -> Result<BufReader<&File>, Diagnostic> {
+        (&self.file).seek(SeekFrom::Start(offset)).map_err(unreadable)?;
+        Ok(BufReader::new(&self.file))
+    }
+
+    pub fn head(&self) -> Result<Vec<u8>, Diagnostic> {
+        self.part_from(0)
+    }
+
+    pub fn tail(&self) -> Result<Vec<u8>, Diagnostic> {
+        self.part_from(self.length.saturating_sub(END))
+    }
+
+    fn part_from(&self, offset: u64) -> Result<Vec<u8>, Diagnostic> {
+        let mut part = Vec::new();
+        self.read_from(offset)?.take(END).read_to_end(&mut part).map_err(unreadable)?;
+        Ok(part)
+    }
+
+    /// Copies the file's first `length` bytes.
+    pub fn copy(&self, length: u64, sink: &mut Sink) -> Result<(), Diagnostic> {
+        io::copy(&mut self.read_from(0)?.take(length), sink).map(drop).map_err(unwritable)
+    }
+}
+
+/// A file that holds what `path` does, without compression.
+pub(crate) fn unpacked(path: &Path, compression: Option<Compression>) -> io::Result<File> {
+    let file = File::open(path)?;
+    let mut content: Box<dyn Read> = match compression {
+        Some(Compression::Gzip) if file.metadata()?.len() > 0 => Box::new(flate2::read::MultiGzDecoder::new(file)),
+        Some(Compression::Zstd) if file.metadata()?.len() > 0 => Box::new(zstd::Decoder::new(file)?),
+        _ => return Ok(file),
+    };
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut content, &mut copy)?;
+    Ok(copy)
+}
+
+pub(crate) fn unreadable(error: impl std::fmt::Display) -> Diagnostic {
+    cannot_append(format!("it cannot be read: {error}"))
+}
+
+pub(crate) fn cannot_append(why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("rows cannot be added to this file, because {why}"))
+        .advise("Replace the file, or write to another.")
+}
