@@ -2,7 +2,7 @@
 //! renames walk it, so none of them needs to know a kind of step.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::format::Format;
@@ -31,7 +31,7 @@ pub struct Setting {
 }
 
 /// What a text setting holds. Most are described in [`crate::setting`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TextKind {
     Plain,

@@ -3,6 +3,8 @@
 //! All of it is plain data. This crate does no I/O and knows no engine, so it also builds for the browser.
 
 pub mod asset;
+pub mod change;
+pub mod condition;
 pub mod diagnostic;
 pub mod edit;
 pub mod expression;
@@ -10,6 +12,7 @@ pub mod field;
 pub mod form;
 pub mod format;
 pub mod graph;
+pub mod message;
 pub mod pipeline;
 pub mod preview;
 pub mod project;

@@ -1,0 +1,82 @@
+//! The difference between two states of a project, asset by asset. Undo keeps these, and the session is sent them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AssetId, AssetKind, Pipeline, Project, Structure, project::Manifest};
+
+/// An asset's new content, or `None` if it is gone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AssetChange {
+    Manifest(Manifest),
+    Pipeline(String, Option<Pipeline>),
+    Structure(String, Option<Box<Structure>>),
+}
+
+impl AssetChange {
+    pub fn id(&self) -> AssetId {
+        match self {
+            Self::Manifest(_) => AssetId::project(),
+            Self::Pipeline(name, _) => AssetId::pipeline(name),
+            Self::Structure(name, _) => AssetId::structure(name),
+        }
+    }
+}
+
+impl Project {
+    /// What would turn `earlier` into this project.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<AssetChange> {
+        let manifest = (self.manifest != earlier.manifest).then(|| AssetChange::Manifest(self.manifest.clone()));
+        let pipelines = differences(&self.pipelines, &earlier.pipelines);
+        let structures = differences(&self.structures, &earlier.structures);
+        manifest
+            .into_iter()
+            .chain(pipelines.map(|(name, asset)| AssetChange::Pipeline(name, asset)))
+            .chain(structures.map(|(name, asset)| AssetChange::Structure(name, asset.map(Box::new))))
+            .collect()
+    }
+
+    pub fn take_changes(&mut self, changes: impl IntoIterator<Item = AssetChange>) {
+        for change in changes {
+            match change {
+                AssetChange::Manifest(manifest) => self.manifest = manifest,
+                AssetChange::Pipeline(name, asset) => put(&mut self.pipelines, name, asset),
+                AssetChange::Structure(name, asset) => put(&mut self.structures, name, asset.map(|asset| *asset)),
+            }
+        }
+    }
+
+    /// The assets of one kind by name, broken ones among them.
+    pub fn assets(&self, kind: AssetKind) -> Vec<AssetId> {
+        let mut ids: Vec<AssetId> = match kind {
+            AssetKind::Project => return vec![AssetId::project()],
+            AssetKind::Pipeline => self.pipelines.keys().map(AssetId::pipeline).collect(),
+            AssetKind::Structure => self.structures.keys().map(AssetId::structure).collect(),
+        };
+        ids.extend(self.broken.iter().map(|broken| broken.id.clone()).filter(|id| id.kind == kind));
+        ids.sort_by_key(|id| id.name.to_lowercase());
+        ids
+    }
+
+    /// Whether an asset has this name in any case, which some systems cannot tell apart.
+    pub fn has_name(&self, kind: AssetKind, name: &str) -> bool {
+        self.assets(kind).iter().any(|id| id.name.to_lowercase() == name.to_lowercase())
+    }
+}
+
+fn differences<'a, T: Clone + PartialEq>(
+    now: &'a BTreeMap<String, T>,
+    earlier: &'a BTreeMap<String, T>,
+) -> impl Iterator<Item = (String, Option<T>)> {
+    let changed = now.iter().filter(|(name, asset)| earlier.get(*name) != Some(asset));
+    let gone = earlier.keys().filter(|name| !now.contains_key(*name));
+    changed.map(|(name, asset)| (name.clone(), Some(asset.clone()))).chain(gone.map(|name| (name.clone(), None)))
+}
+
+fn put<T>(assets: &mut BTreeMap<String, T>, name: String, asset: Option<T>) {
+    match asset {
+        Some(asset) => assets.insert(name, asset),
+        None => assets.remove(&name),
+    };
+}

@@ -1,0 +1,243 @@
+//! What the designer asks of its session, and what the session tells it. Paths travel as text, because the designer may
+//! run in a browser.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Diagnostic, Port, Project, StepId,
+    change::AssetChange,
+    form::TextKind,
+    preview::{Evaluation, FunctionHelp, Page, Summary},
+    run::{Progress, RunReport},
+};
+
+/// The number of rows in a page of a preview.
+pub const PAGE_ROWS: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Request {
+    /// The designer's first message.
+    Start,
+    /// Opens a project's folder or an exported bundle.
+    Open {
+        path: String,
+    },
+    OpenExample {
+        name: String,
+    },
+    /// Makes a project in a new folder within `parent`, or else within the user's own projects.
+    Create {
+        parent: Option<String>,
+        name: String,
+    },
+    /// Unpacks a bundle into a new folder within `parent`, and opens it.
+    Import {
+        file: String,
+        parent: String,
+    },
+    Export {
+        file: String,
+    },
+    CloseProject,
+    /// The session saves these as soon as changes pause.
+    Change {
+        revision: u64,
+        changes: Vec<AssetChange>,
+    },
+    /// Reads the project's files again.
+    Reload(Unsaved),
+    /// Cancels any older preview.
+    Preview {
+        number: u64,
+        launch: Launch,
+    },
+    Ask(Question),
+    /// Keeps or forgets a step's rows, as the last preview has them.
+    Pin {
+        step: StepId,
+        pinned: bool,
+    },
+    Run(Launch),
+    Cancel,
+    /// Looks among the system's fonts for these characters.
+    FindFonts(Vec<char>),
+    Remember(Preferences),
+}
+
+/// What a reload does about changes that have not been saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unsaved {
+    /// If there are any, nothing is reloaded.
+    Wait,
+    Discard,
+    /// They replace what was changed outside.
+    Keep,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    Welcome(Welcome),
+    /// `folder` is what its paths are relative to, and `location` is what to open to get it again.
+    Opened {
+        folder: String,
+        location: String,
+        project: Box<Project>,
+    },
+    /// The open project, as its files now are.
+    Reloaded(Box<Project>),
+    Saved {
+        revision: u64,
+    },
+    NotSaved(Diagnostic),
+    /// The notes tell what a bundle cannot hold.
+    Exported {
+        file: String,
+        notes: Vec<Diagnostic>,
+    },
+    Previewed {
+        number: u64,
+        summary: Summary,
+    },
+    Answered {
+        question: Question,
+        answer: Result<Answer, Diagnostic>,
+    },
+    Progressed(Progress),
+    Finished {
+        started_at: String,
+        report: RunReport,
+    },
+    Font(Font),
+    /// Sent by a host whose window takes dropped files itself.
+    FilesDropped(Vec<String>),
+    /// A request could not be met.
+    Failed(Diagnostic),
+}
+
+/// A pipeline of the open project, with the values to preview or run it with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub pipeline: String,
+    pub environment: Option<String>,
+    pub parameters: IndexMap<String, String>,
+}
+
+/// Something that a panel needs in order to draw itself. Asking changes nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Question {
+    /// [`PAGE_ROWS`] of the last preview's rows.
+    Page {
+        port: Port,
+        offset: usize,
+    },
+    /// A setting's text, tried on one of the last preview's rows.
+    Value {
+        step: StepId,
+        setting: String,
+        kind: TextKind,
+        text: String,
+        row: usize,
+    },
+    /// The sheets or record paths of the file that a step reads.
+    Parts {
+        step: StepId,
+        kind: TextKind,
+    },
+    Folder {
+        path: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Page(Page),
+    Value(Evaluation),
+    Parts(Vec<String>),
+    Folder(Folder),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: String,
+    pub parent: Option<String>,
+    /// Folders first, then by name.
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub kind: EntryKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EntryKind {
+    Folder,
+    /// A folder that holds a project.
+    Project,
+    File {
+        bytes: u64,
+    },
+}
+
+/// What the designer knows before any project is open.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Welcome {
+    pub preferences: Preferences,
+    pub examples: Vec<Example>,
+    /// Folders that the file picker offers, by name. New projects go in the first.
+    pub places: Vec<(String, String)>,
+    pub functions: Vec<FunctionHelp>,
+    /// A project is about to open, so the start screen would only flash by.
+    pub opening: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preferences {
+    pub appearance: Appearance,
+    /// In points, by the panel's name.
+    pub panel_sizes: IndexMap<String, f32>,
+    /// The folders of projects, the last opened first.
+    pub recent: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Appearance {
+    #[default]
+    System,
+    Light,
+    Dark,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Font {
+    pub name: String,
+    /// The face's place in a collection.
+    pub index: u32,
+    #[serde(with = "as_base64")]
+    pub bytes: Vec<u8>,
+}
+
+/// A font has megabytes, which as a JSON array would take seconds to read.
+mod as_base64 {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}

@@ -1,0 +1,107 @@
+//! The open project: the designer's version of it, and the version on disk.
+
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use weft_engine::Job;
+use weft_model::{
+    Diagnostic, Project,
+    change::AssetChange,
+    message::{Event, Launch, Unsaved},
+};
+
+use super::{Emit, SAVE_DELAY, previews::Previews};
+use crate::{bundle, store::Store};
+
+pub struct OpenProject {
+    store: Store,
+    project: Arc<Project>,
+    /// The project as it was last read or saved.
+    saved: Arc<Project>,
+    revision: u64,
+    save_at: Option<Instant>,
+    pub previews: Previews,
+    emit: Emit,
+}
+
+impl OpenProject {
+    pub fn new(store: Store, project: Project, previews: Previews, emit: Emit) -> Self {
+        let project = Arc::new(project);
+        Self { store, saved: project.clone(), project, revision: 0, save_at: None, previews, emit }
+    }
+
+    pub fn location(&self) -> &Path {
+        self.store.location()
+    }
+
+    pub fn change(&mut self, revision: u64, changes: Vec<AssetChange>) {
+        Arc::make_mut(&mut self.project).take_changes(changes);
+        self.revision = revision;
+        self.save_at = Some(Instant::now() + SAVE_DELAY);
+    }
+
+    pub fn time_until_save(&self) -> Option<Duration> {
+        Some(self.save_at?.saturating_duration_since(Instant::now()))
+    }
+
+    pub fn save(&mut self) {
+        self.save_at = None;
+        let saved = self.store.save(&self.project).inspect(|()| self.saved = self.project.clone());
+        (self.emit)(saved.map_or_else(Event::NotSaved, |()| Event::Saved { revision: self.revision }));
+    }
+
+    pub fn reload(&mut self, unsaved: Unsaved) -> Result<(), Diagnostic> {
+        let changes = self.project.changes_since(&self.saved);
+        if unsaved == Unsaved::Wait && !changes.is_empty() {
+            return Ok(());
+        }
+        let (store, mut project) = Store::open(self.store.location())?;
+        if unsaved == Unsaved::Wait && project == *self.project {
+            self.store = store;
+            return Ok(());
+        }
+        self.saved = Arc::new(project.clone());
+        if unsaved == Unsaved::Keep {
+            project.broken.retain(|broken| changes.iter().all(|change| change.id() != broken.id));
+            project.take_changes(changes);
+        }
+        (self.emit)(Event::Reloaded(Box::new(project.clone())));
+        (self.store, self.project) = (store, Arc::new(project));
+        self.save();
+        Ok(())
+    }
+
+    pub fn export(&self, file: &Path) -> Result<Vec<Diagnostic>, Diagnostic> {
+        bundle::export(&self.store, &self.project, file)
+    }
+
+    pub fn job(&self, Launch { pipeline, environment, parameters }: Launch) -> Job {
+        let (project, folder) = (self.project.clone(), self.store.folder().into());
+        Job { project, folder, pipeline, environment, parameters, ..Job::default() }
+    }
+
+    pub fn preview(&mut self, number: u64, launch: Launch) {
+        let environment = launch.environment.as_ref().or(self.project.manifest.default_environment.as_ref());
+        let state = self.store.state_folder();
+        let state = environment.map_or(state.into(), |name| state.join("environments").join(super::browse::safe_name(name)));
+        let pins = state.join("pins").join(&launch.pipeline);
+        self.previews.preview(number, self.job(launch), pins);
+    }
+
+    /// Saves. What cannot be saved is kept in the state folder, because the window is about to go.
+    pub fn close(mut self) {
+        if self.project != self.saved {
+            self.save();
+        }
+        let files = self.project.files();
+        let folder = self.store.state_folder().join("unsaved").join(chrono::Local::now().format("%F-%H%M%S").to_string());
+        for id in self.project.changes_since(&self.saved).iter().map(AssetChange::id) {
+            if let Some(Err(problem)) = files.get(&id).map(|text| crate::disk::replace(&folder.join(id.path()), text.as_bytes())) {
+                (self.emit)(Event::Failed(problem));
+            }
+        }
+    }
+}

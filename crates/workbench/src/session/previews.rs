@@ -1,0 +1,126 @@
+//! The thread that previews, and that answers questions about the last preview.
+
+use std::{
+    path::PathBuf,
+    sync::mpsc::{Sender, channel},
+    thread,
+};
+
+use weft_engine::{Control, Job, Preview, Previewer};
+use weft_model::{
+    Diagnostic, StepId,
+    message::{Answer, Event, PAGE_ROWS, Question},
+    preview::Summary,
+};
+
+use super::{Emit, guarded};
+
+enum Work {
+    Preview { number: u64, job: Job, pins: PathBuf, control: Control },
+    Ask(Question),
+    Pin { step: StepId, pinned: bool },
+}
+
+pub struct Previews {
+    work: Sender<Work>,
+    newest: Control,
+}
+
+impl Previews {
+    pub fn start(emit: Emit) -> Self {
+        let (work, received) = channel();
+        thread::spawn(move || {
+            let mut worker = Worker { previewer: Previewer::default(), last: None, emit };
+            while let Ok(first) = received.recv() {
+                let mut waiting: Vec<Work> = std::iter::once(first).chain(received.try_iter()).collect();
+                // The designer asks again after each preview, so all that came before the newest one is moot.
+                let newest = waiting.iter().rposition(|work| matches!(work, Work::Preview { .. }));
+                let later = waiting.split_off(newest.unwrap_or(0));
+                waiting.retain(|work| matches!(work, Work::Pin { .. }));
+                waiting.into_iter().chain(later).for_each(|work| worker.work(work));
+            }
+        });
+        Self { work, newest: Control::default() }
+    }
+
+    pub fn preview(&mut self, number: u64, job: Job, pins: PathBuf) {
+        std::mem::take(&mut self.newest).cancel();
+        self.work.send(Work::Preview { number, job, pins, control: self.newest.clone() }).ok();
+    }
+
+    pub fn ask(&self, question: Question) {
+        self.work.send(Work::Ask(question)).ok();
+    }
+
+    pub fn pin(&self, step: StepId, pinned: bool) {
+        self.work.send(Work::Pin { step, pinned }).ok();
+    }
+}
+
+impl Drop for Previews {
+    fn drop(&mut self) {
+        self.newest.cancel();
+    }
+}
+
+struct Worker {
+    previewer: Previewer,
+    last: Option<Last>,
+    emit: Emit,
+}
+
+struct Last {
+    preview: Preview,
+    job: Job,
+    pins: PathBuf,
+}
+
+impl Worker {
+    fn work(&mut self, work: Work) {
+        match work {
+            Work::Preview { number, job, pins, control } => {
+                let summary = match guarded(|| self.previewer.preview(&job, &pins, &control)) {
+                    Ok(None) => return,
+                    Ok(Some(preview)) => self.last.insert(Last { preview, job, pins }).preview.summary.clone(),
+                    Err(problem) => {
+                        (self.previewer, self.last) = (Previewer::default(), None);
+                        Summary { diagnostics: vec![problem], ..Summary::default() }
+                    }
+                };
+                (self.emit)(Event::Previewed { number, summary });
+            }
+            Work::Ask(question) => {
+                let answer = self.last().and_then(|last| guarded(|| last.answer(&question)).flatten());
+                (self.emit)(Event::Answered { question, answer });
+            }
+            Work::Pin { step, pinned } => {
+                let done = self.last().and_then(|Last { preview, pins, .. }| match pinned {
+                    true => preview.pin(&step, pins),
+                    false => weft_engine::unpin(&step, pins),
+                });
+                done.unwrap_or_else(|problem| (self.emit)(Event::Failed(problem)));
+            }
+        }
+    }
+
+    fn last(&self) -> Result<&Last, Diagnostic> {
+        self.last.as_ref().ok_or_else(no_rows)
+    }
+}
+
+impl Last {
+    fn answer(&self, question: &Question) -> Result<Answer, Diagnostic> {
+        match question {
+            Question::Page { port, offset } => self.preview.page(port, *offset, PAGE_ROWS).map(Answer::Page).ok_or_else(no_rows),
+            Question::Value { step, setting, kind, text, row } => {
+                self.preview.evaluate(step, setting, *kind, text, *row).map(Answer::Value)
+            }
+            Question::Parts { .. } => Ok(Answer::Parts(Vec::from_iter(self.job.environment.clone().filter(|_| false)))),
+            Question::Folder { .. } => Err(no_rows()),
+        }
+    }
+}
+
+fn no_rows() -> Diagnostic {
+    Diagnostic::note("no rows have been previewed here")
+}
