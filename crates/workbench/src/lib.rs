@@ -3,4 +3,11 @@
 pub mod bundle;
 pub mod disk;
 pub mod examples;
+pub mod reverse;
 pub mod store;
+
+/// The folder for the user's preferences and new projects: `WEFT_HOME`, or else one among the user's data.
+pub fn home() -> std::path::PathBuf {
+    let named = std::env::var_os("WEFT_HOME").and_then(|folder| std::path::absolute(folder).ok());
+    named.unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("weft"))
+}

@@ -1,0 +1,170 @@
+//! `convert` and `sql`: each builds an ordinary pipeline on files, and hands it to the executor.
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use weft_engine::Job;
+use weft_model::{
+    Diagnostic, Pipeline, Place, Project, Settings, Step, StepId, Wire,
+    format::{Format, ReadOptions, WriteOptions, extension_of},
+    run::{RunReport, Status},
+    steps::{self, ReadFile, WriteFile},
+};
+use weft_workbench::{disk, reverse::read_structure};
+
+use crate::{
+    arguments::{Convert, FormatName, Running, Sql},
+    console,
+    execute::{conclude, execute},
+    table,
+};
+
+/// The path that stands for stdin or stdout.
+const STANDARD: &str = "-";
+
+pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
+    let mut project = Project::default();
+    let mut write = writer(&convert.output, convert.to, FormatName::Jsonl)?;
+    let mut read = ReadFile { path: (*literal(&convert.input)).into(), ..ReadFile::default() };
+    read.options = convert.reading.options();
+    let mut saved = ReadOptions::default();
+    if let Some(file) = &convert.structure {
+        let (name, structure) = (file.display().to_string(), read_structure(file)?);
+        saved = structure.options.clone();
+        read.structure = Some((*literal(&name)).into());
+        project.structures.insert(name, structure);
+    }
+    let from = read.options.format.or(Format::of_file(&convert.input)).or(saved.format);
+    require_format(&convert.input, from)?;
+    if from == write.options.format {
+        let reshapes = |options: &ReadOptions| options.records.is_some() || options.name_pattern.is_some();
+        read.verbatim = !reshapes(&read.options) && !reshapes(&saved) && has_one_shape(&convert.input, from)?;
+        write.structure = read.structure.clone().filter(|_| read.verbatim || !matches!(from, Some(Format::Json | Format::Xml)));
+        // A copy keeps its separator, but a .tsv that becomes a .csv is no copy.
+        let to_csv = convert.to.map_or(extension_of(&convert.output).0 == "csv", |to| to == FormatName::Csv);
+        if to_csv && ["tsv", "tab", "psv"].contains(&&*extension_of(&convert.input).0) {
+            write.options.separator = Some(",".into());
+        }
+    }
+    let mut pipeline = Pipeline::default();
+    let read = add(&mut pipeline, "read", read, &[]);
+    add(&mut pipeline, "write", write, &[read]);
+    let job = job("convert", project, pipeline, &convert.running)?;
+    Ok(conclude(&run(&job, &convert.output), &job.folder, &convert.running))
+}
+
+/// Several tables make one longer table, but several documents do not make one document of the same shape.
+fn has_one_shape(input: &str, format: Option<Format>) -> Result<bool, Diagnostic> {
+    let is_table = !matches!(format, Some(Format::Json | Format::Xml));
+    let here = current_folder()?;
+    Ok(is_table || input == STANDARD || weft_engine::matching_files(&here, input).map_or(0, |files| files.len()) <= 1)
+}
+
+pub fn sql(sql: &Sql) -> Result<Status, Diagnostic> {
+    let mut pipeline = Pipeline::default();
+    for argument in &sql.files {
+        let (name, file) = table_of(argument);
+        let options = sql.reading.options();
+        require_format(file, options.format)?;
+        let read = ReadFile { path: (*literal(file)).into(), options, ..ReadFile::default() };
+        if pipeline.steps.insert(StepId(name.clone()), Step::new("", read)).is_some() {
+            let advice = format!("Give one another name, as in `{name}_2={file}`, or quote a mask that reads both.");
+            return Err(Diagnostic::error(format!("two files would both be the table `{name}`")).advise(advice));
+        }
+    }
+    let wants_table = sql.output == STANDARD && sql.to.is_none() && io::stdout().is_terminal();
+    let scratch = wants_table.then(tempfile::tempdir).transpose();
+    let scratch = scratch.map_err(|error| disk::failure("make a temporary folder", &env::temp_dir(), &error))?;
+    let rows = scratch.as_ref().map(|folder| folder.path().join("rows.csv"));
+    let output = rows.as_ref().map_or(sql.output.clone(), |rows| rows.to_string_lossy().into());
+
+    let tables: Vec<StepId> = pipeline.steps.keys().cloned().collect();
+    let query = add(&mut pipeline, "query", steps::Sql { query: (*sql.query).into() }, &tables);
+    add(&mut pipeline, "write", writer(&output, sql.to, FormatName::Csv)?, &[query]);
+    let job = job("sql", Project::default(), pipeline, &sql.running)?;
+    let mut report = run(&job, &output);
+    if let Some(rows) = rows.filter(|_| !report.written.is_empty()) {
+        report.written.iter_mut().for_each(|written| written.path = STANDARD.into());
+        if console::print(|out| table::print(&rows, out)) == Status::Failed {
+            report.status = Status::Failed;
+        }
+    }
+    Ok(conclude(&report, &job.folder, &sql.running))
+}
+
+/// A table's name and its file: `data/orders.json.gz` is `orders`, and `order_*.xml` is `order`.
+fn table_of(argument: &str) -> (String, &str) {
+    let exists = Path::new(argument).exists();
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    match argument.split_once('=') {
+        Some((name, file)) if is_name(name) && !exists => return (name.into(), file),
+        _ if argument == STANDARD => return ("stdin".into(), argument),
+        _ => {}
+    }
+    let mut stem = Path::new(argument).with_extension("");
+    if extension_of(argument).1.is_some() {
+        stem.set_extension("");
+    }
+    let parts = stem.iter().rev().map(|part| part.to_string_lossy());
+    let mut names = parts.map(|part| match part.split_once(['*', '?', '[']) {
+        Some((fixed, _)) if !exists => fixed.trim_end_matches(|c: char| !c.is_alphanumeric()).to_owned(),
+        _ => part.into_owned(),
+    });
+    (names.find(|name| !name.is_empty()).map_or("files".into(), |name| name.replace('.', "_")), argument)
+}
+
+/// The path as a text setting that embeds no expression.
+fn literal(path: &str) -> String {
+    path.replace("${", "${'${'}")
+}
+
+fn require_format(input: &str, format: Option<Format>) -> Result<(), Diagnostic> {
+    if input == STANDARD && format.is_none() {
+        return Err(Diagnostic::error("the format of standard input is unknown").advise("Name it, as in `--from csv`."));
+    }
+    Ok(())
+}
+
+fn writer(output: &str, to: Option<FormatName>, on_stdout: FormatName) -> Result<WriteFile, Diagnostic> {
+    let to = to.or((output == STANDARD).then_some(on_stdout));
+    let Some(format) = to.map(FormatName::format).or(Format::of_file(output)) else {
+        let advice = "End the name in .csv, .tsv, .json, .jsonl, .xml, .xlsx or .parquet, or choose with `--to`.";
+        return Err(Diagnostic::error("the name does not tell which format to write").advise(advice).in_file(output));
+    };
+    if output == STANDARD && matches!(format, Format::Excel | Format::Parquet) && io::stdout().is_terminal() {
+        return Err(Diagnostic::error("a terminal cannot show this format").advise("Write it to a file."));
+    }
+    let separator = to.and_then(FormatName::separator);
+    let options = WriteOptions { format: Some(format), separator, ..WriteOptions::default() };
+    Ok(WriteFile { path: (*literal(output)).into(), options, ..WriteFile::default() })
+}
+
+fn add(pipeline: &mut Pipeline, name: &str, settings: impl Into<Settings>, inputs: &[StepId]) -> StepId {
+    let id = pipeline.free_id(name);
+    pipeline.steps.insert(id.clone(), Step::new("", settings));
+    pipeline.wires.extend(inputs.iter().map(|input| Wire::between(&input.0, &id.0)));
+    id
+}
+
+pub fn current_folder() -> Result<PathBuf, Diagnostic> {
+    env::current_dir().map_err(|error| disk::failure("use the current folder", Path::new("."), &error))
+}
+
+fn job(name: &str, mut project: Project, pipeline: Pipeline, running: &Running) -> Result<Job, Diagnostic> {
+    project.pipelines.insert(name.into(), pipeline);
+    let (project, folder) = (Arc::new(project), current_folder()?);
+    Ok(Job { project, folder, pipeline: name.into(), memory: running.memory, ..Job::default() })
+}
+
+fn run(job: &Job, output: &str) -> RunReport {
+    let mut report = execute(job, output == STANDARD && io::stdout().is_terminal());
+    for problem in &mut report.diagnostics {
+        // The user never saw this pipeline, so its name and its steps' would only puzzle.
+        problem.place = Place { asset: None, step: None, setting: None, ..problem.place.clone() };
+    }
+    report
+}

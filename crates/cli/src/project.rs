@@ -1,0 +1,118 @@
+//! The commands on a project: run, check, export and import.
+
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+    sync::Arc,
+};
+
+use weft_engine::Job;
+use weft_model::{
+    Diagnostic, Project, Settings, Severity,
+    project::ParameterType,
+    run::{RunReport, Status},
+};
+use weft_workbench::{bundle, disk, store::Store};
+
+use crate::{
+    arguments::{OnProject, Run},
+    console::{self, counted},
+    execute::{conclude, execute},
+};
+
+fn open(on: &OnProject) -> Result<(Store, Project), Diagnostic> {
+    Store::open_with_state(&on.project, on.state.as_deref())
+}
+
+fn job(on: &OnProject, store: &Store, project: Project) -> Job {
+    let (folder, environment) = (store.folder().into(), on.environment.clone());
+    Job { project: Arc::new(project), folder, environment, ..Job::default() }
+}
+
+pub fn run(run: &Run) -> Result<Status, Diagnostic> {
+    let (report, folder) = match prepare(run) {
+        Ok(job) => (execute(&job, prints_data(&job) && io::stdout().is_terminal()), job.folder),
+        // Whoever reads the report must not find the previous run's.
+        Err(problem) => (refusal(&run.name, problem), Default::default()),
+    };
+    Ok(conclude(&report, &folder, &run.running))
+}
+
+fn prepare(run: &Run) -> Result<Job, Diagnostic> {
+    let (store, project) = open(&run.project)?;
+    let mut job = Job { pipeline: run.name.clone(), memory: run.running.memory, ..job(&run.project, &store, project) };
+    let declared = &job.project.pipeline(&run.name)?.parameters;
+    for (key, value) in &run.parameters {
+        let variable = || job.project.manifest.variables.get(key).map(|variable| variable.kind);
+        let is_path = declared.get(key).map(|parameter| parameter.kind).or_else(variable) == Some(ParameterType::Path);
+        let value = if is_path && value != "-" { from_current_folder(key, value)? } else { value.clone() };
+        job.parameters.insert(key.clone(), value);
+    }
+    Ok(job)
+}
+
+fn from_current_folder(key: &str, path: &str) -> Result<String, Diagnostic> {
+    // An unset shell variable must not turn `${out}/report.json` into a file at the root.
+    if path.is_empty() {
+        let problem = Diagnostic::error(format!("the parameter `{key}` is a path, and is empty"));
+        return Err(problem.advise("Give a path, or `.` for the current folder."));
+    }
+    let whole = std::path::absolute(path).map_err(|error| disk::failure("use this path", Path::new(path), &error))?;
+    Ok(whole.to_string_lossy().into())
+}
+
+fn prints_data(job: &Job) -> bool {
+    let mut steps = job.project.pipelines.get(&job.pipeline).into_iter().flat_map(|pipeline| pipeline.steps.values());
+    steps.any(|step| matches!(&step.settings, Settings::WriteFile(write) if &*write.path == "-"))
+}
+
+fn refusal(pipeline: &str, problem: Diagnostic) -> RunReport {
+    RunReport {
+        pipeline: pipeline.into(),
+        status: Status::Invalid,
+        milliseconds: 0,
+        counts: Vec::new(),
+        written: Vec::new(),
+        diagnostics: vec![problem],
+    }
+}
+
+pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
+    let (store, project) = open(on)?;
+    let mut found: Vec<Diagnostic> = project.broken.iter().map(|broken| broken.problem.clone()).collect();
+    let chosen = project.variables_in(on.environment.as_deref()).err();
+    let others = project.manifest.environments.keys().filter_map(|name| project.variables_in(Some(name)).err());
+    found.extend(others.chain(chosen.clone()));
+    let job = job(on, &store, project);
+    // Without its variables, each pipeline would only repeat that problem.
+    for name in job.project.pipelines.keys().filter(|_| chosen.is_none()) {
+        found.extend(weft_engine::check(&Job { pipeline: name.clone(), ..job.clone() }).diagnostics);
+    }
+    let problems: Vec<&Diagnostic> =
+        found.iter().enumerate().filter(|(at, problem)| !found[..*at].contains(problem)).map(|(_, it)| it).collect();
+    problems.iter().copied().for_each(console::tell);
+    let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count() as u64;
+    console::say(format_args!(
+        "Checked {}: {}, {}",
+        counted(job.project.pipelines.len() as u64, "pipeline"),
+        counted(count(Severity::Error), "error"),
+        counted(count(Severity::Warning), "warning"),
+    ));
+    Ok(if count(Severity::Error) > 0 { Status::Invalid } else { Status::Done })
+}
+
+pub fn export(on: &OnProject, file: &Path) -> Result<Status, Diagnostic> {
+    let (store, project) = open(on)?;
+    if on.environment.is_some() {
+        project.variables_in(on.environment.as_deref())?;
+    }
+    bundle::export(&store, &project, file)?.iter().for_each(console::tell);
+    console::say(format_args!("Wrote {}", file.display()));
+    Ok(Status::Done)
+}
+
+pub fn import(file: &Path, folder: &Path) -> Result<Status, Diagnostic> {
+    bundle::import(file, folder)?;
+    console::say(format_args!("Unpacked the project into {}", folder.display()));
+    Ok(Status::Done)
+}
