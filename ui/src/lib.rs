@@ -2,6 +2,8 @@
 
 mod fonts;
 pub mod theme;
+#[cfg(target_arch = "wasm32")]
+mod web;
 pub mod widgets;
 pub mod wording;
 

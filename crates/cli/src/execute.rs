@@ -51,7 +51,8 @@ fn cancel_on_signal(control: Control) {
 
 /// indicatif draws nothing unless stderr is a terminal.
 fn show_progress(control: &Control, finished: &mpsc::Receiver<()>) {
-    let style = ProgressStyle::with_template("{spinner} {bar:30} {binary_bytes} of {binary_total_bytes}, {msg}, {elapsed}");
+    let style =
+        ProgressStyle::with_template("{spinner} {bar:30} {binary_bytes} of {binary_total_bytes}, {msg}, {elapsed}");
     let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
     while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
         let progress = control.progress();

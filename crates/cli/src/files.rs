@@ -43,7 +43,8 @@ pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
     if from == write.options.format {
         let reshapes = |options: &ReadOptions| options.records.is_some() || options.name_pattern.is_some();
         read.verbatim = !reshapes(&read.options) && !reshapes(&saved) && has_one_shape(&convert.input, from)?;
-        write.structure = read.structure.clone().filter(|_| read.verbatim || !matches!(from, Some(Format::Json | Format::Xml)));
+        write.structure =
+            read.structure.clone().filter(|_| read.verbatim || !matches!(from, Some(Format::Json | Format::Xml)));
         // A copy keeps its separator, but a .tsv that becomes a .csv is no copy.
         let to_csv = convert.to.map_or(extension_of(&convert.output).0 == "csv", |to| to == FormatName::Csv);
         if to_csv && ["tsv", "tab", "psv"].contains(&&*extension_of(&convert.input).0) {

@@ -1,6 +1,6 @@
 //! The designer in a native window.
 
-use std::{cell::RefCell, path::PathBuf, rc::Rc, sync::mpsc};
+use std::{path::PathBuf, sync::mpsc};
 
 use eframe::egui;
 use weft_model::{
@@ -13,19 +13,15 @@ use weft_workbench::{Session, store::Store};
 
 use crate::console;
 
-/// The session, which is closed after the window and so outlives the designer.
-type Shared = Rc<RefCell<Option<Session>>>;
-
+/// Dropping it closes the session, which saves.
 struct Link {
-    session: Shared,
+    session: Session,
     events: mpsc::Receiver<Event>,
 }
 
 impl Host for Link {
     fn send(&self, request: Request) {
-        if let Some(session) = &*self.session.borrow() {
-            session.send(request);
-        }
+        self.session.send(request);
     }
 
     fn receive(&self) -> Option<Event> {
@@ -53,20 +49,16 @@ pub fn open(project: Option<PathBuf>) -> Result<Status, Diagnostic> {
             false => problem.advise("Name a project's folder or a bundle. `weft --help` lists the commands."),
         })?;
     }
-    let session = Shared::default();
     let create: eframe::AppCreator = Box::new(|creation| {
         let (context, (emit, events)) = (creation.egui_ctx.clone(), mpsc::channel());
-        session.replace(Some(Session::start(project, weft_workbench::home(), move |event| {
+        let session = Session::start(project, weft_workbench::home(), move |event| {
             _ = emit.send(event);
             context.request_repaint();
-        })));
-        let link = Link { session: session.clone(), events };
+        });
+        let link = Link { session, events };
         Ok(Box::new(Window(Designer::new(&creation.egui_ctx, Box::new(link)))))
     });
     let shown = eframe::run_native("Weft", options(), create);
-    if let Some(session) = session.take() {
-        session.close();
-    }
     Ok(shown.map_or_else(|error| console::fail(&no_window(&error)), |()| Status::Done))
 }
 

@@ -4,7 +4,10 @@ pub mod bundle;
 pub mod disk;
 pub mod examples;
 pub mod reverse;
+mod session;
 pub mod store;
+
+pub use session::Session;
 
 /// The folder for the user's preferences and new projects: `WEFT_HOME`, or else one among the user's data.
 pub fn home() -> std::path::PathBuf {

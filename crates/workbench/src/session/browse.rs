@@ -20,7 +20,8 @@ pub fn spelled(path: &Path) -> String {
 /// What a folder holds, without hidden files.
 pub fn list(path: &Path) -> Result<Folder, Diagnostic> {
     let unreadable = |error| Diagnostic::error(format!("this folder cannot be read: {error}")).in_file(path.display());
-    let mut entries: Vec<Entry> = fs::read_dir(path).map_err(unreadable)?.filter_map(|entry| describe(&entry.ok()?)).collect();
+    let mut entries: Vec<Entry> =
+        fs::read_dir(path).map_err(unreadable)?.filter_map(|entry| describe(&entry.ok()?)).collect();
     entries.sort_by_cached_key(|entry| (matches!(entry.kind, EntryKind::File { .. }), entry.name.to_lowercase()));
     Ok(Folder { path: spelled(path), parent: path.parent().map(spelled), entries })
 }
@@ -38,7 +39,11 @@ fn describe(entry: &fs::DirEntry) -> Option<Entry> {
 
 /// A name that is one folder's on every system, and so cannot lead out of its parent.
 pub fn safe_name(name: &str) -> String {
-    if is_valid_name(name) { name.into() } else { name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect() }
+    if is_valid_name(name) {
+        name.into()
+    } else {
+        name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
+    }
 }
 
 /// A folder within `parent` that does not exist yet, named after a project.

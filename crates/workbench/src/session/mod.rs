@@ -45,7 +45,8 @@ impl Session {
         let (requests, received) = channel();
         let thread = thread::spawn(move || {
             let fonts = Fonts::start(emit.clone());
-            Desk { emit, user: User::load(home), fonts, first_project: project, open: None, run: None }.serve(&received);
+            Desk { emit, user: User::load(home), fonts, first_project: project, open: None, run: None }
+                .serve(&received);
         });
         Self { requests, thread: Mutex::new(Some(thread)) }
     }

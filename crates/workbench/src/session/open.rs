@@ -86,7 +86,8 @@ impl OpenProject {
     pub fn preview(&mut self, number: u64, launch: Launch) {
         let environment = launch.environment.as_ref().or(self.project.manifest.default_environment.as_ref());
         let state = self.store.state_folder();
-        let state = environment.map_or(state.into(), |name| state.join("environments").join(super::browse::safe_name(name)));
+        let state =
+            environment.map_or(state.into(), |name| state.join("environments").join(super::browse::safe_name(name)));
         let pins = state.join("pins").join(&launch.pipeline);
         self.previews.preview(number, self.job(launch), pins);
     }
@@ -97,9 +98,12 @@ impl OpenProject {
             self.save();
         }
         let files = self.project.files();
-        let folder = self.store.state_folder().join("unsaved").join(chrono::Local::now().format("%F-%H%M%S").to_string());
+        let folder =
+            self.store.state_folder().join("unsaved").join(chrono::Local::now().format("%F-%H%M%S").to_string());
         for id in self.project.changes_since(&self.saved).iter().map(AssetChange::id) {
-            if let Some(Err(problem)) = files.get(&id).map(|text| crate::disk::replace(&folder.join(id.path()), text.as_bytes())) {
+            if let Some(Err(problem)) =
+                files.get(&id).map(|text| crate::disk::replace(&folder.join(id.path()), text.as_bytes()))
+            {
                 (self.emit)(Event::Failed(problem));
             }
         }

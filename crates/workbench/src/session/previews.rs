@@ -111,7 +111,9 @@ impl Worker {
 impl Last {
     fn answer(&self, question: &Question) -> Result<Answer, Diagnostic> {
         match question {
-            Question::Page { port, offset } => self.preview.page(port, *offset, PAGE_ROWS).map(Answer::Page).ok_or_else(no_rows),
+            Question::Page { port, offset } => {
+                self.preview.page(port, *offset, PAGE_ROWS).map(Answer::Page).ok_or_else(no_rows)
+            }
             Question::Value { step, setting, kind, text, row } => {
                 self.preview.evaluate(step, setting, *kind, text, *row).map(Answer::Value)
             }
