@@ -20,7 +20,7 @@ async function start() {
   const module = await import("./pkg/weft_ui.js").catch(() => {
     throw "This build does not hold the designer. Build it with `cargo xtask app`.";
   });
-  await module.default();
+  await module.default({ module_or_path: "pkg/weft_ui_bg.wasm" });
   const designer = new module.WebDesigner((request) => call("send", { request }));
 
   // A channel delivers in order.
