@@ -15,8 +15,14 @@ impl Pipeline {
 
     /// The wires that end at a step, in the order of its ports.
     pub fn inputs_of<'a>(&'a self, id: &'a StepId) -> Vec<&'a Wire> {
+        self.input_indices(id).into_iter().map(|index| &self.wires[index]).collect()
+    }
+
+    /// As [`Self::inputs_of`], by their places in `wires`, since two wires may have the same ends.
+    pub fn input_indices(&self, id: &StepId) -> Vec<usize> {
         let ports = self.steps.get(id).map_or(&[][..], |step| step.inputs());
-        ports.iter().flat_map(|port| self.wires_into(id).filter(|wire| wire.to.name == port.name)).collect()
+        let ends_at = |index: &usize, port: &str| self.wires[*index].to.step == *id && self.wires[*index].to.name == port;
+        ports.iter().flat_map(|port| (0..self.wires.len()).filter(|index| ends_at(index, port.name))).collect()
     }
 
     /// Every step that this one's rows can reach.

@@ -1,0 +1,145 @@
+//! What the steps of one run, preview or check share.
+
+use std::{
+    num::NonZero,
+    ops::Deref,
+    sync::{Arc, LazyLock},
+};
+
+use arrow::datatypes::SchemaRef;
+use datafusion::execution::memory_pool::FairSpillPool;
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Runtime};
+use weft_model::{AssetId, Diagnostic, Pipeline, Place, StepId, Structure, setting::StructureName};
+
+use crate::{
+    Control, Job,
+    explain::Failure,
+    expression::{Compiled, Parameters, Template},
+    outputs::Outputs,
+    rejects::Rejects,
+    sources::Sources,
+    stash::Stash,
+};
+
+const DEFAULT_MEMORY: usize = 2 << 30;
+const LEAST_MEMORY: usize = 64 << 20;
+/// Planning recurses over expressions and nested types.
+const STACK_BYTES: usize = 16 << 20;
+
+pub static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+
+/// Does the work on the engine's own threads, and waits for it.
+pub fn block_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Failure> {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        let mut builder = Builder::new_multi_thread();
+        builder.thread_name("weft-engine").thread_stack_size(STACK_BYTES).enable_time();
+        builder.build().expect("the system can start threads")
+    });
+    Ok(futures::executor::block_on(RUNTIME.spawn(work))?)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// Sources give their fields and no rows.
+    Check,
+    /// Sources give their first rows, and nothing is written.
+    Preview,
+    Run,
+}
+
+pub struct Execution {
+    pub job: Job,
+    pub mode: Mode,
+    pub parameters: Parameters,
+    pub control: Control,
+    pub sources: Arc<Sources>,
+    pub outputs: Outputs,
+    /// Holds rows that must wait, within a quarter of the memory budget.
+    pub stash: Arc<Stash>,
+    /// What DataFusion's sorts, groups and joins share: three eighths of the budget.
+    pub pool: Arc<FairSpillPool>,
+    pub pool_bytes: usize,
+    /// The bytes of rows that one step may index in memory. It takes about twice that.
+    pub allowance: usize,
+    notes: Mutex<Vec<Diagnostic>>,
+}
+
+impl Execution {
+    pub fn new(job: &Job, mode: Mode, parameters: Parameters, control: &Control, sources: Arc<Sources>) -> Arc<Self> {
+        let budget = job.memory.unwrap_or(DEFAULT_MEMORY).max(LEAST_MEMORY);
+        let pool_bytes = budget / 8 * 3;
+        Arc::new(Self {
+            job: job.clone(),
+            mode,
+            parameters,
+            control: control.clone(),
+            sources,
+            outputs: Outputs::default(),
+            stash: Stash::new(budget / 4),
+            pool: Arc::new(FairSpillPool::new(pool_bytes)),
+            pool_bytes,
+            // Arrow's offsets are 32 bits, so one batch cannot grow with the budget for ever.
+            allowance: (budget / 8).min(1 << 30),
+            notes: Mutex::default(),
+        })
+    }
+
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.job.project.pipelines[&self.job.pipeline]
+    }
+
+    /// The notes so far, in the order of the steps.
+    pub fn take_notes(&self) -> Vec<Diagnostic> {
+        let mut notes = std::mem::take(&mut *self.notes.lock());
+        notes.sort_by_key(|note| note.place.step.as_ref().and_then(|step| self.pipeline().steps.get_index_of(step)));
+        notes.dedup();
+        notes
+    }
+}
+
+impl Job {
+    /// Says which pipeline a problem is in.
+    pub(crate) fn own(&self, problem: Diagnostic) -> Diagnostic {
+        problem.at(Place { asset: Some(AssetId::pipeline(&self.pipeline)), ..Place::default() })
+    }
+}
+
+/// One step's view of the execution.
+#[derive(Clone)]
+pub struct Context {
+    pub execution: Arc<Execution>,
+    pub step: StepId,
+    pub rejects: Rejects,
+}
+
+impl Deref for Context {
+    type Target = Execution;
+
+    fn deref(&self) -> &Execution {
+        &self.execution
+    }
+}
+
+impl Context {
+    pub fn note(&self, note: Diagnostic) {
+        self.notes.lock().push(note.in_step(&self.step));
+    }
+
+    pub fn expression(&self, text: &str, schema: &SchemaRef, setting: &str) -> Result<Compiled, Diagnostic> {
+        Compiled::new(text, schema, &self.parameters).map_err(|problem| problem.in_setting(setting))
+    }
+
+    pub fn condition(&self, text: &str, schema: &SchemaRef, setting: &str) -> Result<Compiled, Diagnostic> {
+        Compiled::condition(text, schema, &self.parameters).map_err(|problem| problem.in_setting(setting))
+    }
+
+    pub fn template(&self, text: &str, schema: &SchemaRef, setting: &str) -> Result<Template, Diagnostic> {
+        Template::new(text, schema, &self.parameters).map_err(|problem| problem.in_setting(setting))
+    }
+
+    pub fn structure(&self, name: Option<&StructureName>) -> Result<Option<Arc<Structure>>, Diagnostic> {
+        let named = name.filter(|name| !name.is_empty()).map(|name| self.job.project.structure(name));
+        Ok(named.transpose().map_err(|problem| problem.in_setting("/structure"))?.cloned().map(Arc::new))
+    }
+}

@@ -1,0 +1,82 @@
+//! What to run, and the handle by which other threads follow it.
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use weft_formats::read::Meter;
+use weft_model::{
+    Port, Project, StepId,
+    run::{PortCount, Progress},
+};
+
+/// One pipeline of a project, with all that running it needs.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub project: Arc<Project>,
+    /// The project's folder, to which its paths are relative.
+    pub folder: PathBuf,
+    pub pipeline: String,
+    pub environment: Option<String>,
+    /// Values as typed. A relative path is relative to `folder`.
+    pub parameters: IndexMap<String, String>,
+    /// The memory budget in bytes.
+    pub memory: Option<usize>,
+}
+
+/// Lets other threads follow and cancel one run or preview.
+#[derive(Clone, Default)]
+pub struct Control {
+    pub(crate) token: CancellationToken,
+    pub(crate) meter: Meter,
+    tally: Arc<Mutex<Tally>>,
+}
+
+#[derive(Default)]
+struct Tally {
+    counts: IndexMap<Port, Arc<AtomicU64>>,
+    finished: Vec<StepId>,
+    bytes_to_read: u64,
+}
+
+impl Control {
+    pub fn cancel(&self) {
+        self.meter.cancelled.store(true, Relaxed);
+        self.token.cancel();
+    }
+
+    pub fn progress(&self) -> Progress {
+        let tally = self.tally.lock();
+        let counts = tally.counts.iter().map(|(port, rows)| PortCount { port: port.clone(), rows: rows.load(Relaxed) });
+        Progress {
+            counts: counts.collect(),
+            finished: tally.finished.clone(),
+            bytes_read: self.meter.bytes_read.load(Relaxed).min(tally.bytes_to_read),
+            bytes_to_read: tally.bytes_to_read,
+        }
+    }
+
+    pub(crate) fn counter(&self, port: Port) -> Arc<AtomicU64> {
+        self.tally.lock().counts.entry(port).or_default().clone()
+    }
+
+    pub(crate) fn finish(&self, step: &StepId) {
+        self.tally.lock().finished.push(step.clone());
+    }
+
+    pub(crate) fn expect_bytes(&self, bytes: u64) {
+        self.tally.lock().bytes_to_read += bytes;
+    }
+
+    pub(crate) fn start_again(&self) {
+        *self.tally.lock() = Tally::default();
+        self.meter.bytes_read.store(0, Relaxed);
+    }
+}

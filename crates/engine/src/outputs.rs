@@ -1,0 +1,279 @@
+//! Output that appears whole or not at all.
+//!
+//! Each file is written in a hidden folder beside its place, and renamed when the run has succeeded. The folder holds
+//! a locked file, by which a later run can tell that a killed one left it.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use arrow::datatypes::SchemaRef;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tempfile::TempDir;
+use tokio::{
+    sync::{OwnedRwLockReadGuard, RwLock},
+    task::spawn_blocking,
+};
+use weft_formats::write::{Target, Writer};
+use weft_model::{Diagnostic, StepId, run::Written, steps::write_file::Existing};
+
+use crate::{
+    Control,
+    explain::Failure,
+    files::{STANDARD_STREAM, locate, normalised},
+    stash::Held,
+};
+
+const STAGING_PREFIX: &str = ".weft-staging-";
+const LOCK: &str = "lock";
+
+#[derive(Clone, Default)]
+pub struct Outputs {
+    state: Arc<Mutex<State>>,
+    writers: Arc<RwLock<()>>,
+    /// What a preview would have written.
+    pub would_write: Arc<Mutex<Vec<Written>>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The staging folder in each folder, with its lock.
+    stagings: HashMap<PathBuf, (File, TempDir)>,
+    claims: IndexMap<PathBuf, Claim>,
+}
+
+/// A file that a step is to write.
+#[derive(Clone)]
+pub struct Destination {
+    pub step: StepId,
+    pub target: Target,
+    pub existing: Existing,
+    /// With links followed, or `-`.
+    path: PathBuf,
+}
+
+struct Claim {
+    destination: Destination,
+    staged: PathBuf,
+    rows: u64,
+    /// A workbook is written at the end, because several steps may give it sheets.
+    sheets: Vec<Sheet>,
+}
+
+pub struct Sheet {
+    /// The place of its step in the pipeline.
+    pub order: usize,
+    pub step: StepId,
+    pub name: Option<String>,
+    pub schema: SchemaRef,
+    pub batches: Vec<Held>,
+}
+
+impl Destination {
+    pub fn new(step: StepId, folder: &Path, target: Target, existing: Existing) -> Result<Self, Diagnostic> {
+        let path = if target.name == STANDARD_STREAM { target.name.clone().into() } else { resolved(&locate(folder, &target.name)) };
+        let destination = Self { step, target, existing, path };
+        destination.check().map(|()| destination)
+    }
+
+    fn check(&self) -> Result<(), Diagnostic> {
+        let problem = if self.is_stream() {
+            return Ok(());
+        } else if self.path.is_dir() {
+            Diagnostic::error("this is a folder, not a file").advise("Add a file's name to the path.")
+        } else if self.existing == Existing::Fail && self.path.exists() {
+            Diagnostic::error("the file exists already").advise("Move it away, or let the step replace it.")
+        } else {
+            return Ok(());
+        };
+        Err(problem.in_file(&self.target.name))
+    }
+
+    /// Standard output, a pipe or a device, which must be written to and never renamed over.
+    fn is_stream(&self) -> bool {
+        self.path == Path::new(STANDARD_STREAM) || fs::metadata(&self.path).is_ok_and(|facts| !facts.is_file() && !facts.is_dir())
+    }
+
+    fn failed(&self, error: io::Error) -> Failure {
+        let problem = Diagnostic::error(format!("the file could not be written: {error}"));
+        Failure::Failed(problem.advise("Check the folder's permissions and free space.").in_file(&self.target.name).in_step(&self.step))
+    }
+
+    fn writer(&self, staged: &Path) -> Result<Writer, Failure> {
+        let file = BufWriter::with_capacity(1 << 16, File::create(staged).map_err(|error| self.failed(error))?);
+        let earlier = (self.existing == Existing::Append && self.path.is_file()).then_some(&*self.path);
+        Writer::create(&self.target, Box::new(file), earlier).map_err(|problem| self.refused(problem))
+    }
+
+    pub fn refused(&self, problem: Diagnostic) -> Failure {
+        Failure::Failed(problem.in_file(&self.target.name).in_step(&self.step))
+    }
+}
+
+/// The path with links followed as far as it exists, so that one file has one path and a link stays a link.
+fn resolved(path: &Path) -> PathBuf {
+    let followed = path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
+    followed.map_or_else(|| normalised(path), |(start, rest)| normalised(&start.join(rest)))
+}
+
+impl Outputs {
+    /// Keeps the staging folders until it is dropped. Every thread that writes holds one.
+    pub async fn enter(&self) -> OwnedRwLockReadGuard<()> {
+        self.writers.clone().read_owned().await
+    }
+
+    pub async fn wait_for_writers(&self) {
+        drop(self.writers.write().await);
+    }
+
+    /// Starts a file that this step alone writes.
+    pub fn create(&self, destination: &Destination) -> Result<Writer, Failure> {
+        let staged = self.state.lock().claim(destination, false)?.staged.clone();
+        destination.writer(&staged)
+    }
+
+    pub fn add_sheet(&self, destination: &Destination, sheet: Sheet) -> Result<(), Failure> {
+        self.state.lock().claim(destination, true).map(|claim| claim.sheets.push(sheet))
+    }
+
+    pub fn count(&self, destination: &Destination, rows: u64) {
+        if let Some(claim) = self.state.lock().claims.get_mut(&identity(&destination.path)) {
+            claim.rows += rows;
+        }
+    }
+
+    /// Makes the files appear. Says which did, also when one could not.
+    pub async fn commit(&self, control: &Control) -> (Vec<Written>, Result<(), Failure>) {
+        let mut claims: Vec<Claim> = std::mem::take(&mut self.state.lock().claims).into_values().collect();
+        claims.sort_by(|a, b| a.destination.path.cmp(&b.destination.path));
+        let token = control.token.clone();
+        let work = move || {
+            let mut landed = Vec::new();
+            let is_wanted = || if token.is_cancelled() { Err(Failure::Cancelled) } else { Ok(()) };
+            let ready = claims.iter_mut().try_for_each(|claim| is_wanted().and_then(|()| claim.complete()));
+            let placed = ready.and_then(|()| is_wanted()).and_then(|()| claims.iter().try_for_each(Claim::make_folder));
+            let done = placed.and_then(|()| claims.iter().try_for_each(|claim| claim.land().map(|written| landed.push(written))));
+            (landed, done)
+        };
+        spawn_blocking(work).await.unwrap_or_else(|panic| (Vec::new(), Err(panic.into())))
+    }
+
+    /// Removes whatever has not landed.
+    pub fn discard(&self) {
+        *self.state.lock() = State::default();
+    }
+}
+
+/// Where names differ only in case, these systems see one file.
+fn identity(path: &Path) -> PathBuf {
+    if cfg!(any(windows, target_os = "macos")) { path.to_string_lossy().to_lowercase().into() } else { path.into() }
+}
+
+impl State {
+    fn claim(&mut self, destination: &Destination, is_sheet: bool) -> Result<&mut Claim, Failure> {
+        let key = identity(&destination.path);
+        match self.claims.get(&key) {
+            Some(claim) if is_sheet && !claim.sheets.is_empty() => {}
+            Some(claim) => {
+                let problem = Diagnostic::error(format!("the step {} writes this file already", claim.destination.step));
+                return Err(destination.refused(problem.advise("Give each its own file, or put the rows together with a Union.")));
+            }
+            None => {
+                let number = self.claims.len();
+                let staged = self.staging_for(destination).map_err(|error| destination.failed(error))?.join(number.to_string());
+                self.claims.insert(key.clone(), Claim { destination: destination.clone(), staged, rows: 0, sheets: Vec::new() });
+            }
+        }
+        Ok(&mut self.claims[&key])
+    }
+
+    /// A folder on the file's own disk. The folders on the way to the file are not made until it lands.
+    fn staging_for(&mut self, destination: &Destination) -> io::Result<&Path> {
+        let nearest = destination.path.ancestors().skip(1).find(|folder| folder.exists());
+        let folder = nearest.filter(|_| !destination.is_stream()).map_or_else(std::env::temp_dir, PathBuf::from);
+        if !self.stagings.contains_key(&folder) {
+            clear_leftovers(&folder);
+            let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(&folder)?;
+            // The lock gets its name only once it is held, so that no other run can find it free.
+            let unnamed = staging.path().join("locking");
+            let lock = File::create(&unnamed)?;
+            if lock.try_lock().is_ok() {
+                fs::rename(unnamed, staging.path().join(LOCK))?;
+            }
+            self.stagings.insert(folder.clone(), (lock, staging));
+        }
+        Ok(self.stagings[&folder].1.path())
+    }
+}
+
+fn clear_leftovers(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for staging in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX)) {
+        if File::open(staging.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            // It may be another user's, which is no reason to fail.
+            let _ = fs::remove_dir_all(staging.path());
+        }
+    }
+}
+
+impl Claim {
+    /// Does all that can fail before the first file lands.
+    fn complete(&mut self) -> Result<(), Failure> {
+        if !self.sheets.is_empty() {
+            self.write_workbook()?;
+        }
+        let destination = &self.destination;
+        destination.check().map_err(|problem| destination.refused(problem))?;
+        if destination.is_stream() {
+            return Ok(());
+        }
+        let settle = || {
+            let file = File::options().append(true).open(&self.staged)?;
+            // Only a file that replaces another can lose anything in a power cut.
+            fs::metadata(&destination.path).map_or(Ok(()), |earlier| file.set_permissions(earlier.permissions()).and(file.sync_all()))
+        };
+        settle().map_err(|error| destination.failed(error))
+    }
+
+    fn write_workbook(&mut self) -> Result<(), Failure> {
+        let mut writer = self.destination.writer(&self.staged)?;
+        self.sheets.sort_by_key(|sheet| sheet.order);
+        for sheet in &self.sheets {
+            let refused = |problem: Diagnostic| self.destination.refused(problem.in_step(&sheet.step));
+            writer.start(sheet.name.as_deref(), &sheet.schema).map_err(refused)?;
+            let mut row = 1;
+            for held in &sheet.batches {
+                let batch = held.get()?;
+                if let Some(refusal) = writer.write(&batch).map_err(refused)?.into_iter().next() {
+                    return Err(refused(refusal.problem.on_row(row + refusal.row as u64)));
+                }
+                row += batch.num_rows() as u64;
+            }
+        }
+        writer.finish().map_err(|problem| self.destination.refused(problem))
+    }
+
+    fn make_folder(&self) -> Result<(), Failure> {
+        self.destination.path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| self.destination.failed(error))
+    }
+
+    fn land(&self) -> Result<Written, Failure> {
+        let Destination { step, target, path, .. } = &self.destination;
+        let copy_to = |out: &mut dyn Write| io::copy(&mut File::open(&self.staged)?, out).and_then(|_| out.flush());
+        let landed = match self.destination.is_stream() {
+            true if path == Path::new(STANDARD_STREAM) => copy_to(&mut io::stdout().lock()),
+            true => File::options().write(true).open(path).and_then(|mut device| copy_to(&mut device)),
+            false => fs::rename(&self.staged, path),
+        };
+        match landed {
+            // A reader such as `head` has had enough.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(self.destination.failed(error)),
+            _ => Ok(Written { step: step.clone(), path: target.name.clone(), rows: self.rows }),
+        }
+    }
+}

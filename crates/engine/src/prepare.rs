@@ -1,0 +1,96 @@
+//! Gets a step ready: works out its settings, checks what needs no fields, and opens it.
+
+use serde_json::Value;
+use weft_formats::spell::{to_json, to_text};
+use weft_model::{
+    Diagnostic, Settings, Step, Wire,
+    form::{self, Control, TextKind},
+    pipeline::{OUT, REJECTS},
+    steps::Family,
+};
+
+use crate::{
+    execution::Context,
+    explain::Failure,
+    expression::{Compiled, Parameters, Template, check_syntax, lone_row},
+    flow::{Input, Opened, Shape},
+    steps,
+};
+
+/// The step's settings, with every expression worked out that does not use the row.
+pub fn settings_of(step: &Step, parameters: &Parameters) -> Result<Settings, Vec<Diagnostic>> {
+    let kind = step.settings.kind();
+    let mut values = step.settings.to_value();
+    let mut problems = Vec::new();
+    for (pointer, expression) in &step.computed {
+        let control = kind.form().walk(&values).into_iter().find(|found| found.pointer == *pointer).map(|found| found.control.clone());
+        match compute(expression, control, parameters) {
+            Ok(value) => _ = form::set(&mut values, pointer, value),
+            Err(problem) => problems.push(problem.in_setting(pointer)),
+        }
+    }
+    kind.form().map_texts(&mut values, |pointer, text_kind, text| {
+        let resolved = match text_kind {
+            _ if text.trim().is_empty() => return None,
+            _ if text_kind.is_sql() => check_syntax(text, text_kind == TextKind::Query, parameters).map(|()| None),
+            // Computed text is data. It must not be taken for an expression again.
+            _ if step.computed.contains_key(pointer) => Ok(text_kind.may_use_row().then(|| text.replace("${", "${'${'}"))),
+            _ if text_kind.may_use_row() || !text.contains("${") => return None,
+            _ => Template::resolve(text, parameters).map(Some),
+        };
+        resolved.unwrap_or_else(|problem| {
+            problems.push(problem.in_setting(pointer));
+            None
+        })
+    });
+    for found in kind.form().walk(&values) {
+        if found.setting.required && found.is_empty() && !step.computed.contains_key(&found.pointer) {
+            let problem = Diagnostic::error(format!("\"{}\" is empty", found.setting.label)).advise("Fill it in.");
+            problems.push(problem.in_setting(found.pointer));
+        }
+    }
+    match kind.settings_from(values) {
+        Ok(settings) if problems.is_empty() => Ok(settings),
+        Ok(_) => Err(problems),
+        Err(error) => Err(vec![Diagnostic::error(format!("a computed setting does not fit: {error}"))]),
+    }
+}
+
+fn compute(expression: &str, control: Option<Control>, parameters: &Parameters) -> Result<Value, Diagnostic> {
+    let control = control.ok_or_else(|| Diagnostic::error("there is no such setting to compute"))?;
+    let row = lone_row();
+    let value = Compiled::new(expression, row.schema_ref(), parameters)?.evaluate(&row)?;
+    Ok(match control {
+        Control::Text(_) | Control::Choice(_) => to_text(&value)?.iter().next().flatten().into(),
+        _ => to_json(&value)?.iter().flatten().find_map(|json| serde_json::from_str(json).ok()).unwrap_or_default(),
+    })
+}
+
+/// The ports on which a step's rows are counted. One that writes has no output, and counts under `out`.
+pub fn counted_ports(step: &Step) -> Vec<String> {
+    let mut ports = step.outputs();
+    if step.settings.kind().about().family == Family::Target {
+        ports.insert(0, OUT.into());
+    }
+    ports
+}
+
+/// What a step calls an input: `orders`, or `router_large` for a port other than `out`.
+pub fn input_name(wire: &Wire) -> String {
+    if wire.from.name == OUT { wire.from.step.to_string() } else { format!("{}_{}", wire.from.step, wire.from.name) }
+}
+
+/// The fields on one of a step's ports, once it is open.
+pub fn shape_of(port: &str, opened: &Shape, context: &Context) -> Shape {
+    if port == REJECTS { context.rejects.shape(opened) } else { opened.clone() }
+}
+
+/// Opens a step. A disabled one has no settings.
+pub async fn open(settings: Option<Settings>, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
+    let opened = match settings {
+        _ if inputs.iter().any(|input| matches!(input.shape, Shape::Unknown)) => Ok(Opened::without_rows(Shape::Unknown)),
+        Some(settings) => steps::open(settings, context, inputs).await,
+        None => Ok(inputs.into_iter().next().map_or(Opened::without_rows(Shape::Off), steps::pass_on)),
+    };
+    opened.map_err(|failure| failure.map(|problem| problem.in_step(&context.step)))
+}

@@ -1,0 +1,243 @@
+//! Checks and previews: the steps of a run, opened one after the other on bounded rows, writing nothing. A problem in
+//! one step leaves the others to answer.
+
+mod cells;
+mod inspect;
+mod pins;
+mod profile;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
+
+use arrow::{array::RecordBatch, compute::concat_batches};
+use futures::{StreamExt, TryStreamExt, stream};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use weft_formats::types::fields_of;
+use weft_model::{
+    Diagnostic, Port, Severity, Step, StepId,
+    pipeline::OnError,
+    preview::{PortSummary, Profile, Summary},
+};
+
+pub use self::pins::unpin;
+use crate::{
+    Control, Job,
+    execution::{Context, Execution, Mode, block_on},
+    explain::Failure,
+    expression::Parameters,
+    flow::{Input, Shape},
+    prepare::{self, counted_ports},
+    rejects::Rejects,
+    sources::Sources,
+};
+
+/// A step that multiplies rows is stopped after this many.
+const MOST_ROWS: usize = 100_000;
+
+/// The fields on every wire and every diagnostic. It reads local files to learn their fields, and writes nothing.
+pub fn check(job: &Job) -> Summary {
+    let (sources, control) = (Arc::<Sources>::default(), Control::default());
+    let summary = look(job, Mode::Check, None, &control, &sources).summary;
+    // A field that seems unknown may lie beyond the sample.
+    let is_doubtful = summary.diagnostics.iter().any(Diagnostic::is_error);
+    let verified = sources.clone();
+    if is_doubtful && matches!(block_on(async move { verified.verify(&Control::default()).await }), Ok(Ok(false))) {
+        return look(job, Mode::Check, None, &control, &sources).summary;
+    }
+    summary
+}
+
+/// Keeps the samples of sources from one preview to the next.
+#[derive(Default)]
+pub struct Previewer {
+    sources: Arc<Sources>,
+}
+
+impl Previewer {
+    /// Blocks. `None` if it was cancelled. A step whose rows are pinned in the folder `pins` gives those.
+    pub fn preview(&self, job: &Job, pins: &Path, control: &Control) -> Option<Preview> {
+        Some(look(job, Mode::Preview, Some(pins.into()), control, &self.sources)).filter(|_| !control.token.is_cancelled())
+    }
+}
+
+/// The rows at every port.
+pub struct Preview {
+    pub summary: Summary,
+    job: Job,
+    parameters: Option<Parameters>,
+    ports: IndexMap<Port, Captured>,
+}
+
+/// What left one port.
+struct Captured {
+    shape: Shape,
+    /// `None` if they could not be worked out.
+    rows: Option<RecordBatch>,
+    sampled: bool,
+    profiles: OnceLock<Vec<Profile>>,
+}
+
+impl Captured {
+    fn new(shape: Shape, rows: Option<RecordBatch>, sampled: bool) -> Self {
+        Self { shape, rows, sampled, profiles: OnceLock::new() }
+    }
+}
+
+fn look(job: &Job, mode: Mode, pins: Option<PathBuf>, control: &Control, sources: &Arc<Sources>) -> Preview {
+    let started = Instant::now();
+    let blank = |job: &Job| Preview { summary: Summary::default(), job: job.clone(), parameters: None, ports: IndexMap::new() };
+    let parameters = job.project.pipeline(&job.pipeline).and_then(|pipeline| Parameters::of(job, pipeline).map_err(|problem| job.own(problem)));
+    let looked = parameters.map_err(Failure::from).and_then(|parameters| {
+        let mut preview = Preview { parameters: Some(parameters.clone()), ..blank(job) };
+        let execution = Execution::new(job, mode, parameters, control, sources.clone());
+        block_on(async move {
+            execution.control.token.run_until_cancelled(preview.fill(&execution, pins.as_deref())).await;
+            preview
+        })
+    });
+    let mut preview = looked.unwrap_or_else(|failure| {
+        let mut preview = blank(job);
+        preview.summary.diagnostics.push(problem_of(failure));
+        preview
+    });
+    preview.summary.milliseconds = started.elapsed().as_millis() as u64;
+    preview
+}
+
+fn problem_of(failure: Failure) -> Diagnostic {
+    match failure {
+        Failure::Invalid(problem) | Failure::Failed(problem) => problem,
+        other => Diagnostic::error(other.to_string()),
+    }
+}
+
+impl Preview {
+    async fn fill(&mut self, execution: &Arc<Execution>, pins: Option<&Path>) {
+        let pipeline = execution.pipeline();
+        let mut problems = pipeline.wiring_problems();
+        let miswired: Vec<StepId> = problems.iter().filter_map(|problem| problem.place.step.clone()).collect();
+        let unset = execution.parameters.missing.iter().filter(|_| execution.mode == Mode::Preview);
+        problems.extend(unset.map(|name| Parameters::ask_for(name)));
+        let ordered = pipeline.in_order();
+        let on_cycles = pipeline.steps.keys().filter(|id| !ordered.contains(id));
+        for id in ordered.iter().copied().chain(on_cycles) {
+            let step = &pipeline.steps[id];
+            let ports = counted_ports(step);
+            let pinned = pins.and_then(|pins| pins::load(id, &ports, pins));
+            self.summary.pinned.extend(pinned.is_some().then(|| id.clone()));
+            let (captured, found) = match pinned {
+                Some(captured) => (captured, Vec::new()),
+                None => self.capture(execution, id, step, miswired.contains(id)).await,
+            };
+            problems.extend(found.into_iter().map(|problem| problem.in_step(id)));
+            let unknown = std::iter::repeat_with(|| Captured::new(Shape::Unknown, None, false));
+            self.ports.extend(ports.into_iter().map(|name| Port::new(id.clone(), name)).zip(captured.into_iter().chain(unknown)));
+        }
+        problems.extend(execution.take_notes());
+        problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+        self.summary.diagnostics = problems.into_iter().map(|problem| self.job.own(problem)).collect();
+        self.summary.would_write = std::mem::take(&mut execution.outputs.would_write.lock());
+        self.summary.ports = self.ports.iter().map(|(port, captured)| summarise(port, captured, execution.mode)).collect();
+    }
+
+    /// What feeds a step, in the order of its ports. `None` stands for a wire from nowhere.
+    fn feeders(&self, id: &StepId) -> Vec<(String, Option<&Captured>)> {
+        let wires = self.job.project.pipelines.get(&self.job.pipeline).map(|pipeline| pipeline.inputs_of(id));
+        wires.into_iter().flatten().map(|wire| (prepare::input_name(wire), self.ports.get(&wire.from))).collect()
+    }
+
+    fn inputs_of(&self, id: &StepId) -> Vec<Input> {
+        let input = |(name, captured): (String, Option<&Captured>)| Input {
+            name,
+            shape: captured.map_or(Shape::Unknown, |captured| captured.shape.clone()),
+            batches: stream::iter(captured.and_then(|captured| captured.rows.clone()).map(Ok)).boxed(),
+        };
+        self.feeders(id).into_iter().map(input).collect()
+    }
+
+    /// What leaves each of a step's ports, as far as it can be told, and the step's problems.
+    async fn capture(&self, execution: &Arc<Execution>, id: &StepId, step: &Step, is_miswired: bool) -> (Vec<Captured>, Vec<Diagnostic>) {
+        let settings = (!step.disabled).then(|| prepare::settings_of(step, &execution.parameters)).transpose();
+        let lacks_parameter = execution.parameters.is_missing_for(step);
+        let settings = match settings {
+            _ if lacks_parameter => return Default::default(),
+            Err(problems) => return (Vec::new(), problems),
+            Ok(_) if is_miswired => return Default::default(),
+            Ok(settings) => settings,
+        };
+        let ports = counted_ports(step);
+        let batches = Arc::new(Mutex::new(vec![Vec::new(); ports.len()]));
+        let rejected = batches.clone();
+        let rejects = match step.on_error {
+            OnError::Stop => Rejects::default(),
+            OnError::Reject => Rejects::to(move |batch| {
+                rejected.lock().last_mut().into_iter().for_each(|port| port.push(batch.clone()));
+                std::future::ready(Ok(()))
+            }),
+        };
+        let context = Context { execution: execution.clone(), step: id.clone(), rejects };
+        execution.sources.sampled.lock().remove(id);
+        let mut opened = match prepare::open(settings, &context, self.inputs_of(id)).await {
+            Ok(opened) => opened,
+            Err(failure) => return (Vec::new(), vec![self.soften(problem_of(failure), id)]),
+        };
+        let feeders: Vec<&Captured> = self.feeders(id).into_iter().filter_map(|(_, captured)| captured).collect();
+        let mut has_rows = execution.mode == Mode::Preview && feeders.iter().all(|captured| captured.rows.is_some());
+        let mut sampled = feeders.iter().any(|captured| captured.sampled) || execution.sources.sampled.lock().contains(id);
+        let (mut problems, mut count) = (Vec::new(), 0);
+        while has_rows {
+            match opened.batches.try_next().await {
+                Ok(Some(_)) if count >= MOST_ROWS => sampled = true,
+                Ok(Some((port, batch))) => {
+                    count += batch.num_rows();
+                    batches.lock()[port].push(batch);
+                    continue;
+                }
+                Ok(None) => {}
+                Err(failure) => {
+                    problems.push(problem_of(failure));
+                    has_rows = false;
+                }
+            }
+            break;
+        }
+        problems.extend(context.rejects.first().map(|mut first| {
+            first.cause = format!("some rows are rejected. The first: {}", first.cause);
+            first.severity = Severity::Warning;
+            first
+        }));
+        let batches = std::mem::take(&mut *batches.lock());
+        let captured = ports.iter().zip(batches).map(|(port, batches)| {
+            let shape = prepare::shape_of(port, &opened.shape, &context);
+            let rows = match &shape {
+                Shape::Known(schema) => concat_batches(schema, &batches).ok(),
+                Shape::Empty | Shape::Off => Some(RecordBatch::new_empty(crate::values::schema_of([]))),
+                Shape::Unknown => None,
+            };
+            Captured::new(shape, rows.filter(|_| has_rows), sampled)
+        });
+        (captured.collect(), problems)
+    }
+
+    /// A preview sees only the start of a large source, so a field that it lacks may yet come.
+    fn soften(&self, mut problem: Diagnostic, id: &StepId) -> Diagnostic {
+        let is_sampled = self.feeders(id).iter().any(|(_, captured)| captured.is_some_and(|captured| captured.sampled));
+        if is_sampled && problem.cause.starts_with("there is no field") {
+            problem.cause += " in the previewed rows";
+        }
+        problem
+    }
+}
+
+fn summarise(port: &Port, captured: &Captured, mode: Mode) -> PortSummary {
+    PortSummary {
+        port: port.clone(),
+        fields: captured.shape.schema().map(|schema| fields_of(schema.fields())),
+        rows: captured.rows.as_ref().filter(|_| mode == Mode::Preview).map(|rows| rows.num_rows() as u64),
+        sampled: captured.sampled,
+    }
+}

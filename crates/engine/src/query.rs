@@ -1,0 +1,176 @@
+//! Hands rows to a DataFusion plan and takes them back: how Sort, Group and SQL do their work.
+
+use std::{fmt, sync::Arc};
+
+use arrow::{
+    array::{RecordBatch, UInt32Array},
+    datatypes::SchemaRef,
+};
+use datafusion::{
+    catalog::{TableProvider, streaming::StreamingTable},
+    common::tree_node::{TreeNode, TreeNodeRecursion},
+    datasource::provider_as_source,
+    execution::{SendableRecordBatchStream, SessionStateBuilder, TaskContext, runtime_env::RuntimeEnvBuilder},
+    logical_expr::{Expr, ExprSchemable, LogicalPlan, TableSource},
+    physical_plan::{execute_stream, stream::RecordBatchStreamAdapter, streaming::PartitionStream},
+    prelude::SessionConfig,
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use weft_model::{Diagnostic, field::free_name, steps::sort::Order};
+
+use crate::{
+    execution::{CORES, Context},
+    explain::{Failure, carry},
+    expression::{Tables, base_state, plan_query},
+    flow::{BATCH_ROWS, Batches, Flow},
+    rejects::take_rows,
+    values::{self, batch_of, normal_type},
+};
+
+/// Each partition needs about this much to sort and merge.
+const PARTITION_BYTES: usize = 32 << 20;
+/// DataFusion can spill only between batches, so it gets none much larger than this.
+const BATCH_BYTES: usize = 1 << 20;
+
+type Scan = dyn Fn() -> Batches + Send + Sync;
+
+struct Rows {
+    schema: SchemaRef,
+    scan: Box<Scan>,
+}
+
+impl PartitionStream for Rows {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let schema = self.schema.clone();
+        let pieces = (self.scan)().map(move |batch| cut(batch?, &schema)).map_ok(|pieces| stream::iter(pieces).map(Ok));
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), pieces.try_flatten().map_err(carry::<Failure>)))
+    }
+}
+
+impl fmt::Debug for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("rows of a wire")
+    }
+}
+
+/// Copies, because DataFusion counts the whole of a buffer for each slice of it.
+fn cut(batch: RecordBatch, schema: &SchemaRef) -> Result<Vec<RecordBatch>, Failure> {
+    let batch = batch_of(schema, batch.columns().to_vec(), batch.num_rows())?;
+    let (rows, pieces) = (batch.num_rows(), batch.get_array_memory_size() / BATCH_BYTES);
+    if pieces <= 1 || rows == 0 {
+        return Ok(vec![batch]);
+    }
+    let length = rows.div_ceil(pieces);
+    let piece = |start: usize| take_rows(&batch, &UInt32Array::from_iter_values(start as u32..rows.min(start + length) as u32));
+    (0..rows).step_by(length).map(piece).collect()
+}
+
+/// A table whose rows `scan` gives anew each time that the plan reads it.
+pub fn table(schema: SchemaRef, scan: impl Fn() -> Batches + Send + Sync + 'static) -> Result<Arc<dyn TableProvider>, Failure> {
+    let rows = Arc::new(Rows { schema: schema.clone(), scan: Box::new(scan) });
+    Ok(Arc::new(StreamingTable::try_new(schema, vec![rows])?))
+}
+
+/// A table that streams, and so can be read only once.
+pub fn streamed(flow: Flow) -> Result<Arc<dyn TableProvider>, Failure> {
+    let batches = Mutex::new(Some(flow.batches));
+    table(flow.schema, move || {
+        let twice = || stream::iter([Err(Failure::Failed(Diagnostic::error("a fault in Weft: a wire was read twice")))]).boxed();
+        batches.lock().take().unwrap_or_else(twice)
+    })
+}
+
+pub fn source_of(table: Arc<dyn TableProvider>) -> Arc<dyn TableSource> {
+    provider_as_source(table)
+}
+
+/// Plans a query on `rows`, whose fields it knows by place as `c0`, `c1` and so on.
+pub fn plan_by_place(sql: &str, rows: Flow, context: &Context) -> Result<LogicalPlan, Failure> {
+    let by_place = rows.schema.fields().iter().enumerate().map(|(place, field)| values::field(format!("c{place}"), field.data_type().clone()));
+    let table = streamed(Flow { schema: values::schema_of(by_place), batches: rows.batches })?;
+    Ok(plan_query(sql, &Tables::from([("rows".into(), source_of(table))]), &context.parameters)?)
+}
+
+/// Sorts by the fields at these places, with nulls last, spilling if need be. Equal rows come in no promised order.
+pub fn sort(rows: Flow, keys: &[(usize, Order)], context: &Context) -> Result<Flow, Failure> {
+    let keys = keys.iter().map(|(place, order)| format!("c{place} {}", if *order == Order::Descending { "DESC" } else { "ASC" }));
+    let schema = rows.schema.clone();
+    let plan = plan_by_place(&format!("SELECT * FROM rows ORDER BY {}", keys.collect::<Vec<_>>().join(", ")), rows, context)?;
+    Ok(Flow::later(schema.clone(), execute(plan, Strategy::PARALLEL, context.clone())).trimmed_to(&schema))
+}
+
+/// Sorts by keys and keeps equal rows in their order.
+pub fn sort_stably(rows: Flow, keys: &[(usize, Order)], context: &Context) -> Result<Flow, Failure> {
+    let schema = rows.schema.clone();
+    let keys = [keys, &[(schema.fields().len(), Order::Ascending)]].concat();
+    Ok(sort(rows.numbered(), &keys, context)?.trimmed_to(&schema))
+}
+
+/// Sorts by the ordinals that follow the fields of `schema`, and drops them.
+pub fn restore_order(rows: Flow, schema: &SchemaRef, context: &Context) -> Result<Batches, Failure> {
+    let ordinals = (schema.fields().len()..rows.schema.fields().len()).map(|place| (place, Order::Ascending));
+    Ok(sort(rows, &ordinals.collect::<Vec<_>>(), context)?.trimmed_to(schema).batches)
+}
+
+/// The fields of a plan's result, in Weft's types. A name that repeats gets its table's name before it.
+pub fn result_schema(plan: &LogicalPlan) -> Result<SchemaRef, Failure> {
+    let analysed = base_state().analyzer().execute_and_check(plan.clone(), base_state().config_options(), |_, _| {})?;
+    let mut fields: Vec<arrow::datatypes::Field> = Vec::new();
+    for (table, field) in analysed.schema().iter() {
+        let is_taken = |name: &str| fields.iter().any(|field| field.name() == name);
+        let wanted = match table.filter(|_| is_taken(field.name())) {
+            Some(table) => format!("{}_{}", table.table(), field.name()),
+            None => field.name().clone(),
+        };
+        fields.push(values::field(free_name(&wanted, is_taken), normal_type(field.data_type())));
+    }
+    Ok(values::schema_of(fields))
+}
+
+#[derive(Clone, Copy)]
+pub struct Strategy {
+    pub parallel: bool,
+    /// A hash join is faster, but only a merge join can spill.
+    pub joins_fit: bool,
+}
+
+impl Strategy {
+    pub const PARALLEL: Self = Self { parallel: true, joins_fit: true };
+}
+
+/// Whether the result would depend on which core finishes first, as a sum of floats or an unordered list does.
+pub fn depends_on_order(plan: &LogicalPlan) -> bool {
+    const INDIFFERENT: &[&str] = &["count", "min", "max", "bool_and", "bool_or", "median", "grouping"];
+    let mut depends = false;
+    let _ = plan.apply_with_subqueries(|node| {
+        let LogicalPlan::Aggregate(group) = node else { return Ok(TreeNodeRecursion::Continue) };
+        for total in &group.aggr_expr {
+            depends |= total.exists(|part| {
+                let Expr::AggregateFunction(call) = part else { return Ok(false) };
+                let is_exact_sum = call.func.name() == "sum" && !part.get_type(group.input.schema())?.is_floating();
+                Ok(!is_exact_sum && !INDIFFERENT.contains(&call.func.name()) && call.params.order_by.is_empty())
+            })?;
+        }
+        Ok(TreeNodeRecursion::Continue)
+    });
+    depends
+}
+
+pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) -> Result<Batches, Failure> {
+    let affordable = (context.pool_bytes / PARTITION_BYTES).clamp(1, *CORES);
+    // DataFusion picks the merge join only with several partitions.
+    let partitions = if strategy.parallel { affordable } else { 1 }.max(if strategy.joins_fit { 1 } else { 2 });
+    let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(BATCH_ROWS);
+    let options = config.options_mut();
+    options.optimizer.prefer_hash_join = strategy.joins_fit;
+    options.execution.sort_spill_reservation_bytes = (context.pool_bytes / 16).min(10 << 20);
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(context.pool.clone()).build_arc()?;
+    let state = SessionStateBuilder::new_from_existing(base_state().clone()).with_config(config).with_runtime_env(runtime).build();
+    let physical = state.create_physical_plan(&plan).await?;
+    Ok(execute_stream(physical, state.task_ctx())?.map_err(Failure::from).boxed())
+}

@@ -1,0 +1,50 @@
+use std::sync::Arc;
+
+use arrow::{
+    array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray},
+    error::ArrowError,
+};
+use chrono::{DateTime, Utc};
+use weft_formats::read::SourceFile;
+use weft_model::steps::ListFiles;
+
+use super::{Open, read_file::report_missing};
+use crate::{
+    execution::Context,
+    explain::Failure,
+    expression::Template,
+    files::{locate, matching_files, normalised},
+    flow::{Flow, Input, Opened},
+};
+
+impl Open for ListFiles {
+    async fn open(self, context: &Context, _: Vec<Input>) -> Result<Opened, Failure> {
+        let mut mask = Template::resolve(&self.path, &context.parameters).map_err(|problem| problem.in_setting("/path"))?;
+        if locate(&context.job.folder, &mask).is_dir() {
+            mask = format!("{}/*", mask.trim_end_matches(['/', '\\']));
+        }
+        let files = matching_files(&context.job.folder, &mask).map_err(Failure::Failed)?;
+        if files.is_empty() && !self.allow_no_match {
+            report_missing(&mask, context)?;
+        }
+        context.sources.listed.lock().extend(files.iter().map(|file| normalised(&file.path)));
+        let rows = describe(&files)?;
+        Ok(Flow::of(rows.schema(), vec![rows]).into())
+    }
+}
+
+fn describe(files: &[SourceFile]) -> Result<RecordBatch, ArrowError> {
+    let facts: Vec<_> = files.iter().map(|file| file.path.metadata().ok()).collect();
+    let text = |part: fn(&str) -> &str| Arc::new(StringArray::from_iter_values(files.iter().map(|file| part(&file.name)))) as ArrayRef;
+    let sizes: Int64Array = facts.iter().map(|facts| Some(facts.as_ref()?.len() as i64)).collect();
+    let times = facts.iter().map(|facts| Some(DateTime::<Utc>::from(facts.as_ref()?.modified().ok()?).timestamp_micros()));
+    let columns: [(&str, ArrayRef); 6] = [
+        ("file_name", text(|path| path.rsplit_once('/').map_or(path, |(_, name)| name))),
+        ("file_path", text(|path| path)),
+        ("file_folder", text(|path| path.rsplit_once('/').map_or("", |(folder, _)| folder))),
+        ("file_size", Arc::new(sizes)),
+        ("file_modified", Arc::new(times.collect::<TimestampMicrosecondArray>().with_timezone_utc())),
+        ("file_number", Arc::new(Int64Array::from_iter_values(1..=files.len() as i64))),
+    ];
+    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, column)| (name, column, true)))
+}

@@ -1,0 +1,92 @@
+//! One file for each kind of step. To add a kind, implement [`Transform`] or [`Open`] for its settings and name it in
+//! [`open`].
+
+mod distinct;
+mod fields;
+mod filter;
+mod flatten;
+mod format_text;
+mod group;
+mod join;
+mod limit;
+mod list_files;
+mod nest;
+mod parse_text;
+mod read_file;
+mod router;
+mod rows;
+mod sort;
+mod sql;
+mod union;
+mod validate;
+mod write_file;
+
+use weft_model::Settings;
+
+pub use self::{fields::rows_before, sql::check_query};
+use crate::{
+    execution::Context,
+    explain::Failure,
+    flow::{Flow, Input, Opened, Shape},
+};
+
+/// Works out a step's fields and sets up its work. Rows are not touched until its stream is read, unless the fields
+/// depend on them.
+trait Open {
+    async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure>;
+}
+
+/// A step with one input, which has nothing to do unless that input's fields are known.
+trait Transform {
+    fn transform(self, context: &Context, input: Flow) -> Result<impl Into<Opened>, Failure>;
+}
+
+impl<T: Transform> Open for T {
+    async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
+        match only(inputs) {
+            Ok(input) => Ok(self.transform(context, input)?.into()),
+            Err(shape) => Ok(Opened::without_rows(shape)),
+        }
+    }
+}
+
+pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
+    match settings {
+        Settings::Distinct(step) => step.open(context, inputs).await,
+        Settings::Fields(step) => step.open(context, inputs).await,
+        Settings::Filter(step) => step.open(context, inputs).await,
+        Settings::Flatten(step) => step.open(context, inputs).await,
+        Settings::FormatText(step) => step.open(context, inputs).await,
+        Settings::Group(step) => step.open(context, inputs).await,
+        Settings::Join(step) => step.open(context, inputs).await,
+        Settings::Limit(step) => step.open(context, inputs).await,
+        Settings::ListFiles(step) => step.open(context, inputs).await,
+        Settings::Nest(step) => step.open(context, inputs).await,
+        Settings::ParseText(step) => step.open(context, inputs).await,
+        Settings::ReadFile(step) => step.open(context, inputs).await,
+        Settings::Router(step) => step.open(context, inputs).await,
+        Settings::Rows(step) => step.open(context, inputs).await,
+        Settings::Sort(step) => step.open(context, inputs).await,
+        Settings::Sql(step) => step.open(context, inputs).await,
+        Settings::Union(step) => step.open(context, inputs).await,
+        Settings::Validate(step) => step.open(context, inputs).await,
+        Settings::WriteFile(step) => step.open(context, inputs).await,
+    }
+}
+
+/// Gives an input's rows unchanged.
+pub fn pass_on(input: Input) -> Opened {
+    only(vec![input]).map_or_else(Opened::without_rows, Opened::from)
+}
+
+/// The rows of a step's one input, or why there are none.
+fn only(inputs: Vec<Input>) -> Result<Flow, Shape> {
+    let input = inputs.into_iter().next().ok_or(Shape::Unknown)?;
+    let shape = input.shape.clone();
+    input.into_flow().ok_or(shape)
+}
+
+/// What a step gives when it has no rows from these inputs.
+fn no_rows(inputs: &[Input]) -> Shape {
+    if inputs.iter().any(|input| matches!(input.shape, Shape::Off)) { Shape::Off } else { Shape::Empty }
+}
