@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{ArrayRef, AsArray},
+    array::{ArrayRef, AsArray, StringArray},
     compute::kernels::numeric,
     datatypes::{DataType, Date32Type, Int64Type, TimestampMicrosecondType},
     error::ArrowError,
@@ -14,7 +14,7 @@ use datafusion::{
     error::Result,
     logical_expr::{Expr, Operator},
 };
-use weft_formats::types;
+use weft_formats::{spell::date_format::DateFormat, types};
 use weft_model::{Diagnostic, Type, diagnostic::unknown};
 
 use super::kernel::Typed;
@@ -64,10 +64,16 @@ pub fn truncate(unit: &Typed, value: Typed) -> Result<Typed> {
 
 /// `to_char`, with the formats that files use.
 pub fn format(value: Typed, format: &str) -> Result<Typed> {
-    let value = if value.kind() == Type::Time { value } else { instant(value)? };
-    let format = format.to_owned();
+    let pattern = DateFormat::new(format).map_err(explain::carry)?;
+    let value = match value.kind() {
+        Type::Time if !pattern.has_date() => value.conform(&types::TIME),
+        _ => instant(value)?,
+    };
     Ok(Typed::call(format!("spell as {format}"), [value], types::TEXT, move |of| {
-        Ok(Arc::new(weft_formats::spell::format_dates(&of[0], &format)?))
+        // A time of day counts as that time on the first day of 1970.
+        let micros = arrow::compute::cast(&of[0], &DataType::Int64).map_err(explain::arrow)?;
+        let spell = |micros| Some(DateTime::from_timestamp_micros(micros?)?.format_with_items(pattern.items().iter()).to_string());
+        Ok(Arc::new(micros.as_primitive::<Int64Type>().iter().map(spell).collect::<StringArray>()))
     }))
 }
 
