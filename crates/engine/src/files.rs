@@ -24,7 +24,9 @@ pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diag
     let literal = locate(folder, mask);
     if literal.is_dir() {
         let problem = Diagnostic::error("this is a folder, not a file").in_file(mask);
-        return Err(problem.advise(format!("To read its files, use a mask such as `{}/*.csv`.", mask.trim_end_matches('/'))));
+        return Err(
+            problem.advise(format!("To read its files, use a mask such as `{}/*.csv`.", mask.trim_end_matches('/')))
+        );
     }
     if literal.exists() || !is_mask(mask) {
         return Ok(Vec::from_iter(literal.exists().then(|| SourceFile { path: literal, name: mask.into() })));
@@ -34,7 +36,8 @@ pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diag
         pattern += "/*";
     }
     let pattern = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    let options = MatchOptions { require_literal_separator: true, require_literal_leading_dot: true, ..MatchOptions::new() };
+    let options =
+        MatchOptions { require_literal_separator: true, require_literal_leading_dot: true, ..MatchOptions::new() };
     let matches = glob::glob_with(&pattern.to_string_lossy(), options)
         .map_err(|error| Diagnostic::error(format!("this mask is not valid: {}", error.msg)).in_file(mask))?;
     let unreadable = |error: glob::GlobError| {
@@ -54,7 +57,8 @@ pub fn nothing_matches(mask: &str) -> Diagnostic {
     if is_mask(mask) {
         Diagnostic::error("no file matches this mask").advise("Check the mask, or let the step allow no match.")
     } else {
-        Diagnostic::error("there is no such file").advise("Check the path. In a project, it is relative to the project's folder.")
+        Diagnostic::error("there is no such file")
+            .advise("Check the path. In a project, it is relative to the project's folder.")
     }
     .in_file(mask)
 }

@@ -13,7 +13,9 @@ use futures::{
     Stream, StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use weft_model::{Diagnostic, diagnostic::Fix, diagnostic::closest, diagnostic::unknown, field::position_of, setting::FieldName};
+use weft_model::{
+    Diagnostic, diagnostic::Fix, diagnostic::closest, diagnostic::unknown, field::position_of, setting::FieldName,
+};
 
 use crate::{
     execution::CORES,
@@ -116,7 +118,11 @@ impl Flow {
         let trimmed = schema.clone();
         let batches = self.batches.map(move |batch| {
             let batch = batch?;
-            let columns = batch.columns().iter().zip(trimmed.fields()).map(|(column, field)| values::conform(column, field.data_type()));
+            let columns = batch
+                .columns()
+                .iter()
+                .zip(trimmed.fields())
+                .map(|(column, field)| values::conform(column, field.data_type()));
             Ok(batch_of(&trimmed, columns.collect::<Result<_, _>>()?, batch.num_rows())?)
         });
         Self::new(schema.clone(), batches)
@@ -137,7 +143,9 @@ pub fn parallel<T: Send + 'static, U: Send + 'static>(
 }
 
 /// Draws from an iterator that blocks, on a thread of its own, a little ahead of the stream's reader.
-pub fn from_blocking<T: Send + 'static>(mut items: impl Iterator<Item = Result<T, Failure>> + Send + 'static) -> Items<T> {
+pub fn from_blocking<T: Send + 'static>(
+    mut items: impl Iterator<Item = Result<T, Failure>> + Send + 'static,
+) -> Items<T> {
     let start = async move {
         let (sender, receiver) = tokio::sync::mpsc::channel(1);
         let thread = tokio::task::spawn_blocking(move || items.try_for_each(|item| sender.blocking_send(item)).is_ok());

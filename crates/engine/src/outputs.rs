@@ -76,7 +76,11 @@ pub struct Sheet {
 
 impl Destination {
     pub fn new(step: StepId, folder: &Path, target: Target, existing: Existing) -> Result<Self, Diagnostic> {
-        let path = if target.name == STANDARD_STREAM { target.name.clone().into() } else { resolved(&locate(folder, &target.name)) };
+        let path = if target.name == STANDARD_STREAM {
+            target.name.clone().into()
+        } else {
+            resolved(&locate(folder, &target.name))
+        };
         let destination = Self { step, target, existing, path };
         destination.check().map(|()| destination)
     }
@@ -96,12 +100,18 @@ impl Destination {
 
     /// Standard output, a pipe or a device, which must be written to and never renamed over.
     fn is_stream(&self) -> bool {
-        self.path == Path::new(STANDARD_STREAM) || fs::metadata(&self.path).is_ok_and(|facts| !facts.is_file() && !facts.is_dir())
+        self.path == Path::new(STANDARD_STREAM)
+            || fs::metadata(&self.path).is_ok_and(|facts| !facts.is_file() && !facts.is_dir())
     }
 
     fn failed(&self, error: io::Error) -> Failure {
         let problem = Diagnostic::error(format!("the file could not be written: {error}"));
-        Failure::Failed(problem.advise("Check the folder's permissions and free space.").in_file(&self.target.name).in_step(&self.step))
+        Failure::Failed(
+            problem
+                .advise("Check the folder's permissions and free space.")
+                .in_file(&self.target.name)
+                .in_step(&self.step),
+        )
     }
 
     fn writer(&self, staged: &Path) -> Result<Writer, Failure> {
@@ -117,7 +127,8 @@ impl Destination {
 
 /// The path with links followed as far as it exists, so that one file has one path and a link stays a link.
 fn resolved(path: &Path) -> PathBuf {
-    let followed = path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
+    let followed =
+        path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
     followed.map_or_else(|| normalised(path), |(start, rest)| normalised(&start.join(rest)))
 }
 
@@ -157,7 +168,8 @@ impl Outputs {
             let is_wanted = || if token.is_cancelled() { Err(Failure::Cancelled) } else { Ok(()) };
             let ready = claims.iter_mut().try_for_each(|claim| is_wanted().and_then(|()| claim.complete()));
             let placed = ready.and_then(|()| is_wanted()).and_then(|()| claims.iter().try_for_each(Claim::make_folder));
-            let done = placed.and_then(|()| claims.iter().try_for_each(|claim| claim.land().map(|written| landed.push(written))));
+            let done = placed
+                .and_then(|()| claims.iter().try_for_each(|claim| claim.land().map(|written| landed.push(written))));
             (landed, done)
         };
         spawn_blocking(work).await.unwrap_or_else(|panic| (Vec::new(), Err(panic.into())))
@@ -180,13 +192,19 @@ impl State {
         match self.claims.get(&key) {
             Some(claim) if is_sheet && !claim.sheets.is_empty() => {}
             Some(claim) => {
-                let problem = Diagnostic::error(format!("the step {} writes this file already", claim.destination.step));
-                return Err(destination.refused(problem.advise("Give each its own file, or put the rows together with a Union.")));
+                let problem =
+                    Diagnostic::error(format!("the step {} writes this file already", claim.destination.step));
+                return Err(destination
+                    .refused(problem.advise("Give each its own file, or put the rows together with a Union.")));
             }
             None => {
                 let number = self.claims.len();
-                let staged = self.staging_for(destination).map_err(|error| destination.failed(error))?.join(number.to_string());
-                self.claims.insert(key.clone(), Claim { destination: destination.clone(), staged, rows: 0, sheets: Vec::new() });
+                let staged =
+                    self.staging_for(destination).map_err(|error| destination.failed(error))?.join(number.to_string());
+                self.claims.insert(
+                    key.clone(),
+                    Claim { destination: destination.clone(), staged, rows: 0, sheets: Vec::new() },
+                );
             }
         }
         Ok(&mut self.claims[&key])
@@ -235,7 +253,8 @@ impl Claim {
         let settle = || {
             let file = File::options().append(true).open(&self.staged)?;
             // Only a file that replaces another can lose anything in a power cut.
-            fs::metadata(&destination.path).map_or(Ok(()), |earlier| file.set_permissions(earlier.permissions()).and(file.sync_all()))
+            fs::metadata(&destination.path)
+                .map_or(Ok(()), |earlier| file.set_permissions(earlier.permissions()).and(file.sync_all()))
         };
         settle().map_err(|error| destination.failed(error))
     }
@@ -259,7 +278,11 @@ impl Claim {
     }
 
     fn make_folder(&self) -> Result<(), Failure> {
-        self.destination.path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| self.destination.failed(error))
+        self.destination
+            .path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .map_err(|error| self.destination.failed(error))
     }
 
     fn land(&self) -> Result<Written, Failure> {

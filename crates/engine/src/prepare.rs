@@ -23,7 +23,12 @@ pub fn settings_of(step: &Step, parameters: &Parameters) -> Result<Settings, Vec
     let mut values = step.settings.to_value();
     let mut problems = Vec::new();
     for (pointer, expression) in &step.computed {
-        let control = kind.form().walk(&values).into_iter().find(|found| found.pointer == *pointer).map(|found| found.control.clone());
+        let control = kind
+            .form()
+            .walk(&values)
+            .into_iter()
+            .find(|found| found.pointer == *pointer)
+            .map(|found| found.control.clone());
         match compute(expression, control, parameters) {
             Ok(value) => _ = form::set(&mut values, pointer, value),
             Err(problem) => problems.push(problem.in_setting(pointer)),
@@ -34,7 +39,9 @@ pub fn settings_of(step: &Step, parameters: &Parameters) -> Result<Settings, Vec
             _ if text.trim().is_empty() => return None,
             _ if text_kind.is_sql() => check_syntax(text, text_kind == TextKind::Query, parameters).map(|()| None),
             // Computed text is data. It must not be taken for an expression again.
-            _ if step.computed.contains_key(pointer) => Ok(text_kind.may_use_row().then(|| text.replace("${", "${'${'}"))),
+            _ if step.computed.contains_key(pointer) => {
+                Ok(text_kind.may_use_row().then(|| text.replace("${", "${'${'}")))
+            }
             _ if text_kind.may_use_row() || !text.contains("${") => return None,
             _ => Template::resolve(text, parameters).map(Some),
         };
@@ -88,7 +95,9 @@ pub fn shape_of(port: &str, opened: &Shape, context: &Context) -> Shape {
 /// Opens a step. A disabled one has no settings.
 pub async fn open(settings: Option<Settings>, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
     let opened = match settings {
-        _ if inputs.iter().any(|input| matches!(input.shape, Shape::Unknown)) => Ok(Opened::without_rows(Shape::Unknown)),
+        _ if inputs.iter().any(|input| matches!(input.shape, Shape::Unknown)) => {
+            Ok(Opened::without_rows(Shape::Unknown))
+        }
         Some(settings) => steps::open(settings, context, inputs).await,
         None => Ok(inputs.into_iter().next().map_or(Opened::without_rows(Shape::Off), steps::pass_on)),
     };

@@ -48,7 +48,7 @@ impl PartitionStream for Rows {
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let schema = self.schema.clone();
         let pieces = (self.scan)().map(move |batch| cut(batch?, &schema)).map_ok(|pieces| stream::iter(pieces).map(Ok));
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), pieces.try_flatten().map_err(carry::<Failure>)))
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), pieces.try_flatten().map_err(|failure: Failure| carry(failure))))
     }
 }
 
@@ -66,12 +66,16 @@ fn cut(batch: RecordBatch, schema: &SchemaRef) -> Result<Vec<RecordBatch>, Failu
         return Ok(vec![batch]);
     }
     let length = rows.div_ceil(pieces);
-    let piece = |start: usize| take_rows(&batch, &UInt32Array::from_iter_values(start as u32..rows.min(start + length) as u32));
+    let piece =
+        |start: usize| take_rows(&batch, &UInt32Array::from_iter_values(start as u32..rows.min(start + length) as u32));
     (0..rows).step_by(length).map(piece).collect()
 }
 
 /// A table whose rows `scan` gives anew each time that the plan reads it.
-pub fn table(schema: SchemaRef, scan: impl Fn() -> Batches + Send + Sync + 'static) -> Result<Arc<dyn TableProvider>, Failure> {
+pub fn table(
+    schema: SchemaRef,
+    scan: impl Fn() -> Batches + Send + Sync + 'static,
+) -> Result<Arc<dyn TableProvider>, Failure> {
     let rows = Arc::new(Rows { schema: schema.clone(), scan: Box::new(scan) });
     Ok(Arc::new(StreamingTable::try_new(schema, vec![rows])?))
 }
@@ -80,7 +84,9 @@ pub fn table(schema: SchemaRef, scan: impl Fn() -> Batches + Send + Sync + 'stat
 pub fn streamed(flow: Flow) -> Result<Arc<dyn TableProvider>, Failure> {
     let batches = Mutex::new(Some(flow.batches));
     table(flow.schema, move || {
-        let twice = || stream::iter([Err(Failure::Failed(Diagnostic::error("a fault in Weft: a wire was read twice")))]).boxed();
+        let twice = || {
+            stream::iter([Err(Failure::Failed(Diagnostic::error("a fault in Weft: a wire was read twice")))]).boxed()
+        };
         batches.lock().take().unwrap_or_else(twice)
     })
 }
@@ -91,16 +97,24 @@ pub fn source_of(table: Arc<dyn TableProvider>) -> Arc<dyn TableSource> {
 
 /// Plans a query on `rows`, whose fields it knows by place as `c0`, `c1` and so on.
 pub fn plan_by_place(sql: &str, rows: Flow, context: &Context) -> Result<LogicalPlan, Failure> {
-    let by_place = rows.schema.fields().iter().enumerate().map(|(place, field)| values::field(format!("c{place}"), field.data_type().clone()));
+    let by_place = rows
+        .schema
+        .fields()
+        .iter()
+        .enumerate()
+        .map(|(place, field)| values::field(format!("c{place}"), field.data_type().clone()));
     let table = streamed(Flow { schema: values::schema_of(by_place), batches: rows.batches })?;
     Ok(plan_query(sql, &Tables::from([("rows".into(), source_of(table))]), &context.parameters)?)
 }
 
 /// Sorts by the fields at these places, with nulls last, spilling if need be. Equal rows come in no promised order.
 pub fn sort(rows: Flow, keys: &[(usize, Order)], context: &Context) -> Result<Flow, Failure> {
-    let keys = keys.iter().map(|(place, order)| format!("c{place} {}", if *order == Order::Descending { "DESC" } else { "ASC" }));
+    let keys = keys
+        .iter()
+        .map(|(place, order)| format!("c{place} {}", if *order == Order::Descending { "DESC" } else { "ASC" }));
     let schema = rows.schema.clone();
-    let plan = plan_by_place(&format!("SELECT * FROM rows ORDER BY {}", keys.collect::<Vec<_>>().join(", ")), rows, context)?;
+    let plan =
+        plan_by_place(&format!("SELECT * FROM rows ORDER BY {}", keys.collect::<Vec<_>>().join(", ")), rows, context)?;
     Ok(Flow::later(schema.clone(), execute(plan, Strategy::PARALLEL, context.clone())).trimmed_to(&schema))
 }
 
@@ -170,7 +184,10 @@ pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) ->
     options.optimizer.prefer_hash_join = strategy.joins_fit;
     options.execution.sort_spill_reservation_bytes = (context.pool_bytes / 16).min(10 << 20);
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(context.pool.clone()).build_arc()?;
-    let state = SessionStateBuilder::new_from_existing(base_state().clone()).with_config(config).with_runtime_env(runtime).build();
+    let state = SessionStateBuilder::new_from_existing(base_state().clone())
+        .with_config(config)
+        .with_runtime_env(runtime)
+        .build();
     let physical = state.create_physical_plan(&plan).await?;
     Ok(execute_stream(physical, state.task_ctx())?.map_err(Failure::from).boxed())
 }

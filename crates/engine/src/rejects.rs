@@ -73,7 +73,8 @@ impl Context {
         let (Some(sink), Some(schema)) = (&self.rejects.sink, self.rejects.schema.get()) else {
             let mut problem = first.clone();
             let remedy = "To go on without such rows, send this step's failed rows to rejects.";
-            problem.advice = Some(problem.advice.iter().map(String::as_str).chain([remedy]).collect::<Vec<_>>().join(" "));
+            problem.advice =
+                Some(problem.advice.iter().map(String::as_str).chain([remedy]).collect::<Vec<_>>().join(" "));
             return Err(Failure::Failed(problem));
         };
         self.rejects.first.lock().get_or_insert_with(|| first.clone());

@@ -68,7 +68,12 @@ fn prepare(job: &Job) -> Result<(Parameters, Prepared), Vec<Diagnostic>> {
     if problems.is_empty() { Ok((parameters, prepared)) } else { Err(problems) }
 }
 
-async fn execute(job: Job, control: Control, parameters: Parameters, prepared: Prepared) -> (Status, Vec<Written>, Vec<Diagnostic>) {
+async fn execute(
+    job: Job,
+    control: Control,
+    parameters: Parameters,
+    prepared: Prepared,
+) -> (Status, Vec<Written>, Vec<Diagnostic>) {
     let sources = Arc::new(Sources::default());
     loop {
         let execution = Execution::new(&job, Mode::Run, parameters.clone(), &control, sources.clone());
@@ -112,7 +117,9 @@ fn outcome(
         Err(Failure::Invalid(problem)) => (Status::Invalid, vec![problem]),
         Err(Failure::Failed(problem)) => (Status::Failed, vec![problem]),
         Err(Failure::Cancelled) => (Status::Cancelled, Vec::new()),
-        Err(misfit) => (Status::Failed, vec![Diagnostic::error(misfit.to_string()).advise("Run again once it is at rest.")]),
+        Err(misfit) => {
+            (Status::Failed, vec![Diagnostic::error(misfit.to_string()).advise("Run again once it is at rest.")])
+        }
     };
     notes.extend(problems);
     (status, written, notes)
@@ -133,7 +140,9 @@ async fn attempt(
         let mut outlets = Outlets::new(execution.stash.clone());
         let leaving = pipeline.wires.iter().enumerate().filter(|(_, wire)| wire.from.step == *id);
         let leaving: Vec<_> = leaving
-            .filter_map(|(index, wire)| Some((index, wire, outlets.connect(ports.iter().position(|port| *port == wire.from.name)?))))
+            .filter_map(|(index, wire)| {
+                Some((index, wire, outlets.connect(ports.iter().position(|port| *port == wire.from.name)?)))
+            })
             .collect();
         let counters = ports.iter().map(|port| execution.control.counter(Port::new(id.clone(), port))).collect();
         let outlets = Arc::new(Counted { outlets, counters });
@@ -205,7 +214,8 @@ async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context, on_e
         context.control.finish(&context.step);
         Ok(())
     };
-    let outcome = work.await.map_err(|failure: Failure| failure.at_run_time().map(|problem| problem.in_step(&context.step)));
+    let outcome =
+        work.await.map_err(|failure: Failure| failure.at_run_time().map(|problem| problem.in_step(&context.step)));
     counted.outlets.end(outcome.clone());
     match outcome {
         Err(Failure::Failed(_)) if counted.outlets.is_wired() && on_error == OnError::Stop => Ok(()),
@@ -215,7 +225,8 @@ async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context, on_e
 
 fn lost_rejects(context: &Context) -> Option<Diagnostic> {
     let port = Port::new(context.step.clone(), REJECTS);
-    let mut first = context.rejects.first().filter(|_| context.pipeline().wires.iter().all(|wire| wire.from != port))?;
+    let mut first =
+        context.rejects.first().filter(|_| context.pipeline().wires.iter().all(|wire| wire.from != port))?;
     let rows = match context.control.counter(port).load(Relaxed) {
         1 => "1 row was rejected, and no wire took it".into(),
         count => format!("{count} rows were rejected, and no wire took them. The first"),

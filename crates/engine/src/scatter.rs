@@ -35,7 +35,8 @@ pub async fn scatter(rows: Flow, keys: Arc<Keys>, parts: usize, context: &Contex
             places[part_of(key.as_ref(), parts)].push(row as u32);
         }
         let filled = places.into_iter().enumerate().filter(|(_, places)| !places.is_empty());
-        let pieces = filled.map(|(part, places)| Ok((part, stash.put(take_rows(&batch, &UInt32Array::from(places))?)?)));
+        let pieces =
+            filled.map(|(part, places)| Ok((part, stash.put(take_rows(&batch, &UInt32Array::from(places))?)?)));
         pieces.collect::<Result<Vec<_>, Failure>>()
     });
     let mut all: Vec<Vec<Held>> = std::iter::repeat_with(Vec::new).take(parts).collect();

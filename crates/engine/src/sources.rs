@@ -66,7 +66,11 @@ struct Sample {
 type Stamp = Option<(u64, Option<SystemTime>)>;
 
 fn stamps_of(source: &Source) -> Vec<Stamp> {
-    source.files.iter().map(|file| fs::metadata(&file.path).ok().map(|facts| (facts.len(), facts.modified().ok()))).collect()
+    source
+        .files
+        .iter()
+        .map(|file| fs::metadata(&file.path).ok().map(|facts| (facts.len(), facts.modified().ok())))
+        .collect()
 }
 
 impl Sources {

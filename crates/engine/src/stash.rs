@@ -71,7 +71,9 @@ impl Stash {
         };
         done.map_err(|error| {
             let problem = Diagnostic::error(format!("rows could not be put aside on disk: {error}"));
-            Failure::Failed(problem.in_file(std::env::temp_dir().display()).advise("Make room there, or raise `--memory`."))
+            Failure::Failed(
+                problem.in_file(std::env::temp_dir().display()).advise("Make room there, or raise `--memory`."),
+            )
         })
     }
 }

@@ -58,7 +58,8 @@ impl Operation {
 
 pub fn plan(operation: Operation, left: Typed, right: Typed, text: &str) -> Result<Expr> {
     if left.data_type.is_temporal() || right.data_type.is_temporal() {
-        return Ok(super::dates::arithmetic(operation.operator(), left, right).unwrap_or_else(|(left, right)| binary_expr(left, operation.operator(), right)));
+        return Ok(super::dates::arithmetic(operation.operator(), left, right)
+            .unwrap_or_else(|(left, right)| binary_expr(left, operation.operator(), right)));
     }
     let (left, right) = (number(left, text)?, number(right, text)?);
     let name = format!("{}{}", if operation.divides() { FALLIBLE } else { "" }, operation.operator());
@@ -98,18 +99,24 @@ pub fn summand(operand: Typed, text: &str) -> Result<Typed> {
     let operand = number(operand, text)?;
     let roomy = match operand.data_type {
         DataType::Int64 => DataType::Decimal128(INTEGER_DIGITS, 0),
-        DataType::Decimal128(precision, scale) if precision + SUM_HEADROOM > MAX_DIGITS => DataType::Decimal256(precision, scale),
+        DataType::Decimal128(precision, scale) if precision + SUM_HEADROOM > MAX_DIGITS => {
+            DataType::Decimal256(precision, scale)
+        }
         DataType::Decimal128(INTEGER_DIGITS, scale) => DataType::Decimal128(INTEGER_DIGITS + 1, scale),
         _ => return Ok(operand),
     };
     let target = roomy.clone();
-    Ok(Typed::call("summand", [operand], roomy, move |of| arrow::compute::cast(&of[0], &target).map_err(explain::arrow)))
+    Ok(Typed::call("summand", [operand], roomy, move |of| {
+        arrow::compute::cast(&of[0], &target).map_err(explain::arrow)
+    }))
 }
 
 /// The sum of summands, in the kind of number that they were.
 pub fn sum(total: Typed) -> Typed {
     match total.data_type {
-        DataType::Decimal128(precision, 0) if precision == INTEGER_DIGITS + SUM_HEADROOM => total.conform(&DataType::Int64),
+        DataType::Decimal128(precision, 0) if precision == INTEGER_DIGITS + SUM_HEADROOM => {
+            total.conform(&DataType::Int64)
+        }
         DataType::Decimal256(_, scale) => total.conform(&DataType::Decimal128(MAX_DIGITS, scale)),
         _ => total,
     }
@@ -165,7 +172,8 @@ fn decimals(
         _ => (scale - s1, scale - s2, 0),
     };
     let [shift1, shift2, back] = [shift1, shift2, back].map(|places| i256::from(10).wrapping_pow(places as u32));
-    let shifted = |value: i128, by: i256| if by == i256::ONE { Some(value.into()) } else { i256::from(value).checked_mul(by) };
+    let shifted =
+        |value: i128, by: i256| if by == i256::ONE { Some(value.into()) } else { i256::from(value).checked_mul(by) };
     let compute = |a: i128, b: i128| {
         let (a, b): (i256, i256) = (shifted(a, shift1)?, shifted(b, shift2)?);
         let result = match operation {
@@ -179,7 +187,8 @@ fn decimals(
         result.to_i128().filter(|result| Decimal128Type::is_valid_decimal_precision(*result, precision))
     };
     let types = digits.map(|(precision, scale)| DataType::Decimal128(precision, scale));
-    let computed = pairwise::<Decimal128Type>(operation, operands, types, &format!("a decimal with {scale} places"), compute)?;
+    let computed =
+        pairwise::<Decimal128Type>(operation, operands, types, &format!("a decimal with {scale} places"), compute)?;
     Ok(Arc::new(computed.with_data_type(DataType::Decimal128(precision, scale))))
 }
 
@@ -206,7 +215,8 @@ fn pairwise<T: ArrowPrimitiveType>(
         let row = left.iter().zip(right).position(fails).unwrap_or_default();
         let written = format!("{} {} {}", values::quote(left, row), operation.operator(), values::quote(right, row));
         if operation.divides() && right.value(row) == T::Native::default() {
-            Diagnostic::error(format!("{written} divides by zero")).advise("To get null instead, divide by `nullif(x, 0)`.")
+            Diagnostic::error(format!("{written} divides by zero"))
+                .advise("To get null instead, divide by `nullif(x, 0)`.")
         } else {
             Diagnostic::error(format!("{written} is too large for {result}"))
                 .advise("Cast an operand to a type with more room: DECIMAL for an integer, FLOAT for a decimal.")

@@ -51,7 +51,8 @@ pub fn functions() -> Vec<FunctionHelp> {
         syntax: syntax.into(),
         description: description.lines().next().unwrap_or_default().trim().into(),
     };
-    let documented = |name: &str, page: Option<&Documentation>| page.map(|page| help(name, &page.syntax_example, &page.description));
+    let documented =
+        |name: &str, page: Option<&Documentation>| page.map(|page| help(name, &page.syntax_example, &page.description));
     let state = base_state();
     let own = OWN_FUNCTIONS.iter().map(|[name, syntax, description]| help(name, syntax, description));
     let scalar = state.scalar_functions().values().filter_map(|f| documented(f.name(), f.documentation()));
@@ -91,7 +92,9 @@ impl ContextProvider for Catalog<'_> {
     fn get_table_source(&self, table: TableReference) -> Result<Arc<dyn TableSource>> {
         let names = self.tables.keys().map(String::as_str);
         let found = position_of(table.table(), names.clone()).filter(|_| table.schema().is_none());
-        found.map(|index| self.tables[index].clone()).ok_or_else(|| explain::carry(unknown("table", &table.to_string(), names)))
+        found
+            .map(|index| self.tables[index].clone())
+            .ok_or_else(|| explain::carry(unknown("table", &table.to_string(), names)))
     }
 
     fn create_cte_work_table(&self, name: &str, schema: SchemaRef) -> Result<Arc<dyn TableSource>> {

@@ -37,7 +37,9 @@ impl Aligner<'_> {
     pub fn align(&self, mut node: Expr) -> Result<Expr> {
         match &mut node {
             Expr::BinaryExpr(BinaryExpr { op: Operator::And | Operator::Or, .. }) => return guard(node),
-            Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_comparison(*op) => self.compared(vec![left, right])?,
+            Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_comparison(*op) => {
+                self.compared(vec![left, right])?
+            }
             Expr::Between(between) => self.compared(vec![&mut between.expr, &mut between.low, &mut between.high])?,
             Expr::InList(test) => self.compared([&mut *test.expr].into_iter().chain(&mut test.list).collect())?,
             Expr::InSubquery(test) => {
@@ -46,7 +48,8 @@ impl Aligner<'_> {
             }
             Expr::Like(like) => self.each([&mut *like.expr, &mut *like.pattern], json_as_text)?,
             Expr::Case(case) => {
-                let (tests, results): (Vec<_>, Vec<_>) = case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();
+                let (tests, results): (Vec<_>, Vec<_>) =
+                    case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();
                 if let Some(subject) = case.expr.as_deref_mut() {
                     self.compared([subject].into_iter().chain(tests).collect())?;
                 }
@@ -63,7 +66,9 @@ impl Aligner<'_> {
             Expr::AggregateFunction(call) if call.func.name() == "median" => {
                 // The mean of the two middle values needs one more place.
                 self.each(&mut call.params.args, |operand| match values::digits(&operand.data_type) {
-                    Some((_, scale)) if scale < types::OPEN_SCALE => Ok(operand.conform(&types::data_type(ValueType::Decimal))),
+                    Some((_, scale)) if scale < types::OPEN_SCALE => {
+                        Ok(operand.conform(&types::data_type(ValueType::Decimal)))
+                    }
                     _ => Ok(operand),
                 })?;
             }
@@ -72,7 +77,11 @@ impl Aligner<'_> {
         Ok(node)
     }
 
-    fn each<'e>(&self, operands: impl IntoIterator<Item = &'e mut Expr>, change: impl Fn(Typed) -> Result<Typed>) -> Result<()> {
+    fn each<'e>(
+        &self,
+        operands: impl IntoIterator<Item = &'e mut Expr>,
+        change: impl Fn(Typed) -> Result<Typed>,
+    ) -> Result<()> {
         for operand in operands {
             *operand = change(Typed::new(mem::take(operand), self.fields)?)?.expr;
         }
@@ -93,7 +102,12 @@ impl Aligner<'_> {
                 let other = operands.iter().map(Typed::kind).find(|kind| *kind != Type::Text && *kind != Type::Null);
                 let sql_type = other.map_or("decimal", |kind| if kind.is_number() { "decimal" } else { kind.word() });
                 match operands.iter().find(|operand| operand.kind() == Type::Text) {
-                    Some(text) => explain::carry(offer_cast(explain::datafusion(error), text, &sql_type.to_uppercase(), self.text)),
+                    Some(text) => explain::carry(offer_cast(
+                        explain::datafusion(error),
+                        text,
+                        &sql_type.to_uppercase(),
+                        self.text,
+                    )),
                     None => error,
                 }
             })?;
@@ -103,7 +117,8 @@ impl Aligner<'_> {
 
     fn compared(&self, operands: Vec<&mut Expr>) -> Result<()> {
         let typed = self.typed(&operands)?;
-        let is_span_of_time = |operand: &Typed| matches!(operand.data_type, DataType::Duration(_) | DataType::Interval(_));
+        let is_span_of_time =
+            |operand: &Typed| matches!(operand.data_type, DataType::Duration(_) | DataType::Interval(_));
         if typed.iter().any(is_span_of_time) {
             return Ok(());
         }
@@ -115,7 +130,9 @@ impl Aligner<'_> {
             (Type::Integer | Type::Decimal, Type::Float) => {
                 Ok(Typed { expr: operand.expr.cast_to(&common, self.fields)?, data_type: common.clone() })
             }
-            (Type::Json, _) | (_, Type::Date | Type::Time | Type::Timestamp | Type::ZonedTimestamp) => operand.cast(&common, None),
+            (Type::Json, _) | (_, Type::Date | Type::Time | Type::Timestamp | Type::ZonedTimestamp) => {
+                operand.cast(&common, None)
+            }
             _ => Ok(operand),
         })
     }
@@ -171,11 +188,10 @@ pub fn offer_cast(problem: Diagnostic, operand: &Typed, sql_type: &str, text: &s
 /// DataFusion evaluates both sides of AND and OR for all rows. This spares the right side where the left one decides.
 fn guard(node: Expr) -> Result<Expr> {
     let Expr::BinaryExpr(BinaryExpr { left, op, right }) = &node else { return Ok(node) };
-    let can_fail = right.exists(|part| Ok(matches!(part, Expr::ScalarFunction(call) if call.name().starts_with(FALLIBLE))))?;
+    let can_fail =
+        right.exists(|part| Ok(matches!(part, Expr::ScalarFunction(call) if call.name().starts_with(FALLIBLE))))?;
     // A join must still see its keys.
-    let is_key = |part: &Expr| {
-        matches!(part, Expr::BinaryExpr(pair) if pair.op == Operator::Eq && pair.left.any_column_refs() && pair.right.any_column_refs())
-    };
+    let is_key = |part: &Expr| matches!(part, Expr::BinaryExpr(pair) if pair.op == Operator::Eq && pair.left.any_column_refs() && pair.right.any_column_refs());
     if !can_fail || node.exists(|part| Ok(is_key(part) || matches!(part, Expr::InSubquery(_) | Expr::Exists(_))))? {
         return Ok(node);
     }

@@ -64,7 +64,9 @@ impl Marks {
             Mark::FormatDate => dates::format(left, date_format(&right)?.unwrap_or_default())?.expr,
             Mark::TruncateDate => dates::truncate(&left, right)?.expr,
             Mark::Now => lit(ScalarValue::TimestampMicrosecond(Some(now.timestamp_micros()), Some("+00:00".into()))),
-            Mark::Today => lit(ScalarValue::Date32(Some(arrow::datatypes::Date32Type::from_naive_date(now.date_naive())))),
+            Mark::Today => {
+                lit(ScalarValue::Date32(Some(arrow::datatypes::Date32Type::from_naive_date(now.date_naive()))))
+            }
         })
     }
 }

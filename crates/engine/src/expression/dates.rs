@@ -53,10 +53,13 @@ pub fn truncate(unit: &Typed, value: Typed) -> Result<Typed> {
     let value = instant(value)?;
     let returns = value.data_type.clone();
     let truncated = Typed::call(format!("start of {unit}"), [value], returns, move |of| {
-        let truncated = of[0].as_primitive::<TimestampMicrosecondType>().try_unary::<_, TimestampMicrosecondType, _>(|micros| {
-            let start = DateTime::from_timestamp_micros(micros).and_then(|at| truncate(at.naive_utc()));
-            start.map(|start| start.and_utc().timestamp_micros()).ok_or_else(|| Diagnostic::error("a date is out of range"))
-        });
+        let truncated =
+            of[0].as_primitive::<TimestampMicrosecondType>().try_unary::<_, TimestampMicrosecondType, _>(|micros| {
+                let start = DateTime::from_timestamp_micros(micros).and_then(|at| truncate(at.naive_utc()));
+                start
+                    .map(|start| start.and_utc().timestamp_micros())
+                    .ok_or_else(|| Diagnostic::error("a date is out of range"))
+            });
         Ok(Arc::new(truncated?.with_data_type(of[0].data_type().clone())))
     });
     if is_date { truncated.cast(&DataType::Date32, None) } else { Ok(truncated) }
@@ -72,7 +75,9 @@ pub fn format(value: Typed, format: &str) -> Result<Typed> {
     Ok(Typed::call(format!("spell as {format}"), [value], types::TEXT, move |of| {
         // A time of day counts as that time on the first day of 1970.
         let micros = arrow::compute::cast(&of[0], &DataType::Int64).map_err(explain::arrow)?;
-        let spell = |micros| Some(DateTime::from_timestamp_micros(micros?)?.format_with_items(pattern.items().iter()).to_string());
+        let spell = |micros| {
+            Some(DateTime::from_timestamp_micros(micros?)?.format_with_items(pattern.items().iter()).to_string())
+        };
         Ok(Arc::new(micros.as_primitive::<Int64Type>().iter().map(spell).collect::<StringArray>()))
     }))
 }
@@ -80,11 +85,14 @@ pub fn format(value: Typed, format: &str) -> Result<Typed> {
 /// Sums and differences of dates. What needs no care is handed back.
 pub fn arithmetic(op: Operator, left: Typed, right: Typed) -> std::result::Result<Expr, (Expr, Expr)> {
     use Type::*;
-    let has_hours = matches!(right.expr.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(span))) if span.nanoseconds != 0);
+    let has_hours =
+        matches!(right.expr.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(span))) if span.nanoseconds != 0);
     let planned = match (left.kind(), op, right.kind()) {
         (Integer, Operator::Plus, Date) => return arithmetic(op, right, left),
         (Date, Operator::Plus | Operator::Minus, Integer) => {
-            Typed::call(format!("{op} days"), [left, right.conform(&DataType::Int64)], DataType::Date32, move |of| add_days(op, of))
+            Typed::call(format!("{op} days"), [left, right.conform(&DataType::Int64)], DataType::Date32, move |of| {
+                add_days(op, of)
+            })
         }
         (Date | Timestamp | ZonedTimestamp, Operator::Minus, Date | Timestamp | ZonedTimestamp) => {
             let common = values::comparable(&left.data_type, &right.data_type).unwrap_or(types::TIMESTAMP);
@@ -101,7 +109,8 @@ fn add_days(op: Operator, operands: &[ArrayRef]) -> Result<ArrayRef, Diagnostic>
     let days = arrow::compute::cast(&operands[0], &DataType::Int64).map_err(explain::arrow)?;
     let add = if op == Operator::Plus { numeric::add } else { numeric::sub };
     let dates = add(&days, &operands[1]).and_then(|days| {
-        days.as_primitive::<Int64Type>().try_unary::<_, Date32Type, _>(|day| i32::try_from(day).map_err(|_| ArrowError::DivideByZero))
+        days.as_primitive::<Int64Type>()
+            .try_unary::<_, Date32Type, _>(|day| i32::try_from(day).map_err(|_| ArrowError::DivideByZero))
     });
     Ok(Arc::new(dates.map_err(|_| Diagnostic::error("the date is out of range"))?))
 }

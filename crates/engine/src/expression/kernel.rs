@@ -77,7 +77,8 @@ impl Typed {
         if self.data_type == *to {
             return Ok(self);
         }
-        let sample = self.expr.as_literal().map_or_else(|| Ok(new_null_array(&self.data_type, 1)), ScalarValue::to_array)?;
+        let sample =
+            self.expr.as_literal().map_or_else(|| Ok(new_null_array(&self.data_type, 1)), ScalarValue::to_array)?;
         let converted = values::cast(&sample, to, date_format).map_err(explain::carry)?;
         if self.expr.as_literal().is_some() {
             let literal = Expr::Literal(ScalarValue::try_from_array(&converted, 0)?, None);
@@ -92,8 +93,10 @@ impl Typed {
     pub fn try_cast(self, to: &DataType) -> Self {
         let target = to.clone();
         Self::call(format!("try to cast to {to}"), [self], to.clone(), move |operands| {
-            let cast = |rows: std::ops::Range<usize>| values::cast(&operands[0].slice(rows.start, rows.len()), &target, None);
-            let parts = isolate(operands[0].len(), cast).map(|(_, part)| part.unwrap_or_else(|_| new_null_array(&target, 1)));
+            let cast =
+                |rows: std::ops::Range<usize>| values::cast(&operands[0].slice(rows.start, rows.len()), &target, None);
+            let parts =
+                isolate(operands[0].len(), cast).map(|(_, part)| part.unwrap_or_else(|_| new_null_array(&target, 1)));
             let parts: Vec<ArrayRef> = parts.collect();
             arrow::compute::concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>()).map_err(explain::arrow)
         })

@@ -71,7 +71,8 @@ fn innermost(list: &DataType) -> Option<DataType> {
 }
 
 fn flatten(lists: &ArrayRef, to: &DataType) -> Result<ArrayRef, Diagnostic> {
-    let Some((outer, inner)) = lists.as_list_opt::<i32>().and_then(|outer| Some((outer, outer.values().as_list_opt::<i32>()?)))
+    let Some((outer, inner)) =
+        lists.as_list_opt::<i32>().and_then(|outer| Some((outer, outer.values().as_list_opt::<i32>()?)))
     else {
         return values::conform(lists, to);
     };
@@ -98,24 +99,32 @@ fn sum(list: Typed, item: &DataType) -> Result<Typed> {
         DataType::Int64 | DataType::Float64 => item.clone(),
         DataType::Decimal128(_, scale) => DataType::Decimal128(MAX_DIGITS, *scale),
         &types::JSON => types::data_type(ValueType::Decimal),
-        other => return Err(explain::carry(Diagnostic::error(format!("a list of {} has no sum", values::word(other))))),
-    };
-    Ok(Typed::call("sum items", [list.conform(&types::list_of(total.clone()))], total.clone(), move |of| match &total {
-        DataType::Int64 => Ok(Arc::new(add_up::<Int64Type>(of[0].as_list())?)),
-        DataType::Float64 => Ok(Arc::new(add_up::<Float64Type>(of[0].as_list())?)),
-        decimal => {
-            let sums = add_up::<Decimal128Type>(of[0].as_list())?.with_data_type(decimal.clone());
-            sums.validate_decimal_precision(MAX_DIGITS).map_err(|_| too_large())?;
-            Ok(Arc::new(sums))
+        other => {
+            return Err(explain::carry(Diagnostic::error(format!("a list of {} has no sum", values::word(other)))));
         }
-    }))
+    };
+    Ok(Typed::call(
+        "sum items",
+        [list.conform(&types::list_of(total.clone()))],
+        total.clone(),
+        move |of| match &total {
+            DataType::Int64 => Ok(Arc::new(add_up::<Int64Type>(of[0].as_list())?)),
+            DataType::Float64 => Ok(Arc::new(add_up::<Float64Type>(of[0].as_list())?)),
+            decimal => {
+                let sums = add_up::<Decimal128Type>(of[0].as_list())?.with_data_type(decimal.clone());
+                sums.validate_decimal_precision(MAX_DIGITS).map_err(|_| too_large())?;
+                Ok(Arc::new(sums))
+            }
+        },
+    ))
 }
 
 fn add_up<T: ArrowPrimitiveType>(list: &ListArray) -> Result<PrimitiveArray<T>, Diagnostic> {
     let numbers = list.values().as_primitive::<T>();
     let total = |items: &mut dyn Iterator<Item = usize>| {
         let Some(first) = items.next() else { return Ok(None) };
-        let total = items.map(|item| numbers.value(item)).try_fold(numbers.value(first), ArrowNativeTypeOp::add_checked);
+        let total =
+            items.map(|item| numbers.value(item)).try_fold(numbers.value(first), ArrowNativeTypeOp::add_checked);
         total.map(Some).map_err(|_| too_large())
     };
     items_of(list).map(|mut items| total(&mut items)).collect()

@@ -8,7 +8,8 @@ use std::{collections::HashSet, mem, ops::ControlFlow, ops::Range};
 use arrow::datatypes::DataType;
 use datafusion::sql::sqlparser::ast::{
     self, AccessExpr, BinaryOperator, CastKind, ExactNumberInfo, Expr, FunctionArg, FunctionArgExpr, FunctionArguments,
-    Ident, ObjectName, SelectItem, SetExpr, Spanned, Subscript, TableFactor, UnaryOperator, Value, VisitMut, VisitorMut,
+    Ident, ObjectName, SelectItem, SetExpr, Spanned, Subscript, TableFactor, UnaryOperator, Value, VisitMut,
+    VisitorMut,
 };
 use weft_formats::types::MAX_DIGITS;
 use weft_model::{Diagnostic, diagnostic::Fix, field::ValueType};
@@ -27,7 +28,10 @@ pub enum Mark {
     /// `left ->> right`
     ReachText,
     /// The right operand is a date format, or null.
-    Cast { to: CastType, lenient: bool },
+    Cast {
+        to: CastType,
+        lenient: bool,
+    },
     ToJson,
     FormatDate,
     TruncateDate,
@@ -63,7 +67,12 @@ struct Marker<'a> {
 }
 
 impl Marks {
-    pub fn of(syntax: &mut impl VisitMut, text: &str, tables: &Tables, parameters: &Parameters) -> Result<Self, Diagnostic> {
+    pub fn of(
+        syntax: &mut impl VisitMut,
+        text: &str,
+        tables: &Tables,
+        parameters: &Parameters,
+    ) -> Result<Self, Diagnostic> {
         let mut relations = Relations::default();
         let _ = syntax.visit(&mut relations);
         let found = Self { text: text.into(), parameters: parameters.clone(), marks: Vec::new() };
@@ -137,7 +146,9 @@ impl Marker<'_> {
                 Some(mark) => self.mark(mark, *left, *right),
                 None => self.mark(Mark::Align, Expr::BinaryOp { left, op, right }, null()),
             },
-            Expr::UnaryOp { op: UnaryOperator::Minus, expr } if !matches!(*expr, Expr::Value(_) | Expr::Interval(_)) => {
+            Expr::UnaryOp { op: UnaryOperator::Minus, expr }
+                if !matches!(*expr, Expr::Value(_) | Expr::Interval(_)) =>
+            {
                 self.mark(Mark::Arithmetic(Operation::Subtract), Expr::value(Value::Number("0".into(), false)), *expr)
             }
             Expr::Value(ast::ValueWithSpan { value: Value::Placeholder(name), span }) => {
@@ -176,7 +187,8 @@ impl Marker<'_> {
     /// Whether `first.second` is a table's field, and not a path into an object.
     fn is_qualified(&self, first: &Ident, second: &Ident) -> bool {
         let is_field = |name: &Ident| {
-            let has_it = |fields: &arrow::datatypes::Fields| fields.iter().any(|f| f.name().eq_ignore_ascii_case(&name.value));
+            let has_it =
+                |fields: &arrow::datatypes::Fields| fields.iter().any(|f| f.name().eq_ignore_ascii_case(&name.value));
             self.tables.values().any(|table| has_it(table.schema().fields()))
         };
         self.relations.contains(&first.value.to_lowercase()) && (is_field(second) || !is_field(first))
@@ -194,7 +206,9 @@ impl Marker<'_> {
                 self.mark(Mark::Reach, within, Expr::Value(Value::SingleQuotedString(name.value).with_span(name.span)))
             }
             AccessExpr::Subscript(Subscript::Index { index }) => self.mark(Mark::Reach, within, index),
-            other => Expr::CompoundFieldAccess { root: Box::new(Expr::Nested(within.into())), access_chain: vec![other] },
+            other => {
+                Expr::CompoundFieldAccess { root: Box::new(Expr::Nested(within.into())), access_chain: vec![other] }
+            }
         })
     }
 
@@ -236,7 +250,9 @@ impl Marker<'_> {
     /// Names each unnamed result as it was written, before marks can show in its name.
     fn name_results(&self, body: &mut SetExpr) {
         match body {
-            SetExpr::SetOperation { left, right, .. } => [left, right].into_iter().for_each(|side| self.name_results(side)),
+            SetExpr::SetOperation { left, right, .. } => {
+                [left, right].into_iter().for_each(|side| self.name_results(side))
+            }
             SetExpr::Select(select) => {
                 for item in &mut select.projection {
                     let SelectItem::UnnamedExpr(expr) = item else { continue };
@@ -248,7 +264,10 @@ impl Marker<'_> {
                         },
                         other => other.to_string(),
                     };
-                    *item = SelectItem::ExprWithAlias { expr: mem::replace(expr, null()), alias: Ident::with_quote('"', name) };
+                    *item = SelectItem::ExprWithAlias {
+                        expr: mem::replace(expr, null()),
+                        alias: Ident::with_quote('"', name),
+                    };
                 }
             }
             _ => {}

@@ -37,15 +37,15 @@ use datafusion::{
 use indexmap::IndexMap;
 use weft_model::Diagnostic;
 
-pub use self::{
-    catalog::{base_state, functions},
-    parameters::Parameters,
-    template::{Part, Template},
-};
 use self::{
     catalog::{Catalog, Planner},
     mark::Marks,
     parse::Tokens,
+};
+pub use self::{
+    catalog::{base_state, functions},
+    parameters::Parameters,
+    template::{Part, Template},
 };
 use crate::{explain, values};
 

@@ -12,8 +12,8 @@ use indexmap::IndexMap;
 use weft_formats::{read::infer_column, types};
 use weft_model::{
     Diagnostic, Pipeline, Step,
-    expression::{Piece, Token, pieces, tokens},
     diagnostic::unknown,
+    expression::{Piece, Token, pieces, tokens},
     field::{ValueType, position_of},
     project::ParameterType,
 };
@@ -53,7 +53,9 @@ impl Parameters {
 
     pub fn get(&self, name: &str) -> Result<&ScalarValue, Diagnostic> {
         let names = self.values.keys().map(String::as_str);
-        position_of(name, names.clone()).map(|index| &self.values[index]).ok_or_else(|| unknown("parameter", name, names))
+        position_of(name, names.clone())
+            .map(|index| &self.values[index])
+            .ok_or_else(|| unknown("parameter", name, names))
     }
 
     pub fn ask_for(name: &str) -> Diagnostic {
@@ -64,10 +66,15 @@ impl Parameters {
     /// Whether the step's settings depend on a parameter that has no value. In an expression, its type is enough.
     pub fn is_missing_for(&self, step: &Step) -> bool {
         let names_one = |sql: &str| {
-            let named = |token: Token| self.missing.iter().any(|name| name == sql[token.span.clone()].trim_start_matches('$'));
+            let named =
+                |token: Token| self.missing.iter().any(|name| name == sql[token.span.clone()].trim_start_matches('$'));
             tokens(sql).into_iter().any(named)
         };
-        let embeds_one = |text: &str| pieces(text).into_iter().any(|piece| matches!(piece, Piece::Embedded(span) if names_one(&text[span.clone()])));
+        let embeds_one = |text: &str| {
+            pieces(text)
+                .into_iter()
+                .any(|piece| matches!(piece, Piece::Embedded(span) if names_one(&text[span.clone()])))
+        };
         let values = step.settings.to_value();
         let mut texts = step.settings.kind().form().walk(&values).into_iter().filter_map(|found| found.text());
         step.computed.values().any(|sql| names_one(sql)) || texts.any(|(kind, text)| !kind.is_sql() && embeds_one(text))

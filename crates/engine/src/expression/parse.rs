@@ -121,7 +121,8 @@ impl<'a> Tokens<'a> {
     }
 
     fn parse<T>(&self, parse: impl Fn(&mut Parser) -> Result<T, ParserError>) -> Result<T, Diagnostic> {
-        let mut parser = Parser::new(&Weft).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(self.tokens.clone());
+        let mut parser =
+            Parser::new(&Weft).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(self.tokens.clone());
         let parsed = parse(&mut parser).and_then(|syntax| match parser.peek_token() {
             end if end.token == Token::EOF => Ok(syntax),
             more => parser.expected("an operator or the end", more),
@@ -155,7 +156,8 @@ impl<'a> Tokens<'a> {
             return false;
         };
         let meant = candidates[meant];
-        let respellings = [(missing.name.clone(), meant.name.clone())].into_iter().chain(table_of(missing).zip(table_of(meant)));
+        let respellings =
+            [(missing.name.clone(), meant.name.clone())].into_iter().chain(table_of(missing).zip(table_of(meant)));
         let mended_before = self.mended.len();
         for (typed, meant) in respellings.filter(|(typed, meant)| typed != meant) {
             for index in self.spellings_of(&typed, missing) {
@@ -172,7 +174,9 @@ impl<'a> Tokens<'a> {
         let place = column.spans().first().map(span_of);
         let is_there = |span: Span| place.is_none_or(|place| place.start <= span.start && span.end <= place.end);
         let spells = |token: &TokenWithSpan| matches!(&token.token, Token::Word(word) if word.value == name);
-        (0..self.tokens.len()).filter(|index| spells(&self.tokens[*index]) && is_there(self.tokens[*index].span)).collect()
+        (0..self.tokens.len())
+            .filter(|index| spells(&self.tokens[*index]) && is_there(self.tokens[*index].span))
+            .collect()
     }
 
     pub fn explain(&self, error: DataFusionError) -> Diagnostic {

@@ -20,7 +20,8 @@ pub fn reach(within: Typed, key: Typed) -> Result<Typed> {
         (Type::Null, ..) => Ok(within),
         (Type::Object | Type::List, _, Some(name)) => {
             // The type of the result is found by picking from no rows.
-            let returns = pick(&new_null_array(&within.data_type, 0), name).map_err(explain::carry)?.data_type().clone();
+            let returns =
+                pick(&new_null_array(&within.data_type, 0), name).map_err(explain::carry)?.data_type().clone();
             let name = name.to_owned();
             Ok(Typed::call(format!("field {name}"), [within], returns, move |of| pick(&of[0], &name)))
         }

@@ -16,7 +16,10 @@ use super::{Compiled, Parameters, lone_row};
 pub enum Part {
     /// Plain text, or the value of an expression that does not use the row.
     Fixed(String),
-    FromRow { value: Compiled, written: String },
+    FromRow {
+        value: Compiled,
+        written: String,
+    },
 }
 
 #[derive(Clone)]

@@ -17,15 +17,21 @@ const SHOWN_CHARACTERS: usize = 4000;
 pub fn cells_of(values: &ArrayRef) -> Vec<Cell> {
     let mut cells: Vec<Cell> = match values.data_type() {
         DataType::Struct(fields) => {
-            let mut children: Vec<_> = values.as_struct().columns().iter().map(|child| cells_of(child).into_iter()).collect();
+            let mut children: Vec<_> =
+                values.as_struct().columns().iter().map(|child| cells_of(child).into_iter()).collect();
             let names = || fields.iter().map(|field| field.name().clone());
-            (0..values.len()).map(|_| Cell::Object(names().zip(children.iter_mut().filter_map(Iterator::next)).collect())).collect()
+            (0..values.len())
+                .map(|_| Cell::Object(names().zip(children.iter_mut().filter_map(Iterator::next)).collect()))
+                .collect()
         }
         DataType::List(_) => {
-            let list = |items: ArrayRef| Cell::List(cells_of(&items.slice(0, items.len().min(SHOWN_ITEMS))), items.len());
+            let list =
+                |items: ArrayRef| Cell::List(cells_of(&items.slice(0, items.len().min(SHOWN_ITEMS))), items.len());
             values.as_list::<i32>().iter().map(|items| items.map_or(Cell::Null, list)).collect()
         }
-        DataType::LargeUtf8 => values.as_string::<i64>().iter().map(|json| json.map_or(Cell::Null, json_cell)).collect(),
+        DataType::LargeUtf8 => {
+            values.as_string::<i64>().iter().map(|json| json.map_or(Cell::Null, json_cell)).collect()
+        }
         other => {
             let cell = match type_of(other) {
                 Type::Text => Cell::Text,
@@ -51,10 +57,12 @@ fn shortened(text: &str) -> String {
 /// Numbers stay as they are spelled.
 fn json_cell(json: &str) -> Cell {
     let parsed = match json.trim_start().as_bytes().first() {
-        Some(b'{') => serde_json::from_str::<IndexMap<String, &RawValue>>(json)
-            .map(|entries| Cell::Object(entries.into_iter().map(|(key, value)| (key, json_cell(value.get()))).collect())),
-        Some(b'[') => serde_json::from_str::<Vec<&RawValue>>(json)
-            .map(|items| Cell::List(items.iter().take(SHOWN_ITEMS).map(|item| json_cell(item.get())).collect(), items.len())),
+        Some(b'{') => serde_json::from_str::<IndexMap<String, &RawValue>>(json).map(|entries| {
+            Cell::Object(entries.into_iter().map(|(key, value)| (key, json_cell(value.get()))).collect())
+        }),
+        Some(b'[') => serde_json::from_str::<Vec<&RawValue>>(json).map(|items| {
+            Cell::List(items.iter().take(SHOWN_ITEMS).map(|item| json_cell(item.get())).collect(), items.len())
+        }),
         Some(b'"') => serde_json::from_str::<String>(json).map(|text| Cell::Text(shortened(&text))),
         Some(b't' | b'f') => Ok(Cell::Other(json.into())),
         Some(b'n') => Ok(Cell::Null),

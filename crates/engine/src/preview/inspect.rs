@@ -36,7 +36,14 @@ impl Preview {
     }
 
     /// Tries a setting's text on the rows that reach a step. `setting` is its JSON pointer.
-    pub fn evaluate(&self, step: &StepId, setting: &str, kind: TextKind, text: &str, row: usize) -> Result<Evaluation, Diagnostic> {
+    pub fn evaluate(
+        &self,
+        step: &StepId,
+        setting: &str,
+        kind: TextKind,
+        text: &str,
+        row: usize,
+    ) -> Result<Evaluation, Diagnostic> {
         let unknown = Evaluation { kind: Type::Null, value: None, matches: None, rows: 0 };
         let Some(parameters) = &self.parameters else { return Ok(unknown) };
         if kind == TextKind::Query {
@@ -55,7 +62,8 @@ impl Preview {
         if !kind.is_sql() {
             let template = Template::new(text, rows.schema_ref(), parameters)?;
             let one = if template.uses_row() { one } else { lone_row() };
-            let texts = template.render(&one, if kind == TextKind::TargetPath { push_to_name } else { String::push_str })?;
+            let texts =
+                template.render(&one, if kind == TextKind::TargetPath { push_to_name } else { String::push_str })?;
             let value = texts.iter().flatten().next().map(|text| Cell::Text(text.into()));
             return Ok(Evaluation { kind: Type::Text, value, ..counted });
         }
@@ -74,7 +82,9 @@ impl Preview {
         let step = self.job.project.pipelines.get(&self.job.pipeline)?.steps.get(id)?;
         let feeder = match self.feeders(id).first() {
             _ if step.computed.contains_key(setting) => return Some(lone_row()),
-            None if step.settings.kind().about().family == weft_model::steps::Family::Source => return self.own_rows(id, &step.settings),
+            None if step.settings.kind().about().family == weft_model::steps::Family::Source => {
+                return self.own_rows(id, &step.settings);
+            }
             first => first?.1?,
         };
         let rows = feeder.rows.clone().unwrap_or(RecordBatch::new_empty(feeder.shape.schema()?.clone()));
@@ -88,7 +98,11 @@ impl Preview {
 
     /// A Rows step's expressions may use its other fields.
     fn own_rows(&self, id: &StepId, settings: &Settings) -> Option<RecordBatch> {
-        let own = self.ports.get(&Port::new(id.clone(), weft_model::pipeline::OUT)).and_then(|captured| captured.rows.clone());
-        own.filter(|rows| matches!(settings, Settings::Rows(_)) && !rows.columns().iter().any(Array::is_empty)).or(Some(lone_row()))
+        let own = self
+            .ports
+            .get(&Port::new(id.clone(), weft_model::pipeline::OUT))
+            .and_then(|captured| captured.rows.clone());
+        own.filter(|rows| matches!(settings, Settings::Rows(_)) && !rows.columns().iter().any(Array::is_empty))
+            .or(Some(lone_row()))
     }
 }

@@ -60,7 +60,8 @@ pub struct Previewer {
 impl Previewer {
     /// Blocks. `None` if it was cancelled. A step whose rows are pinned in the folder `pins` gives those.
     pub fn preview(&self, job: &Job, pins: &Path, control: &Control) -> Option<Preview> {
-        Some(look(job, Mode::Preview, Some(pins.into()), control, &self.sources)).filter(|_| !control.token.is_cancelled())
+        Some(look(job, Mode::Preview, Some(pins.into()), control, &self.sources))
+            .filter(|_| !control.token.is_cancelled())
     }
 }
 
@@ -89,8 +90,12 @@ impl Captured {
 
 fn look(job: &Job, mode: Mode, pins: Option<PathBuf>, control: &Control, sources: &Arc<Sources>) -> Preview {
     let started = Instant::now();
-    let blank = |job: &Job| Preview { summary: Summary::default(), job: job.clone(), parameters: None, ports: IndexMap::new() };
-    let parameters = job.project.pipeline(&job.pipeline).and_then(|pipeline| Parameters::of(job, pipeline).map_err(|problem| job.own(problem)));
+    let blank =
+        |job: &Job| Preview { summary: Summary::default(), job: job.clone(), parameters: None, ports: IndexMap::new() };
+    let parameters = job
+        .project
+        .pipeline(&job.pipeline)
+        .and_then(|pipeline| Parameters::of(job, pipeline).map_err(|problem| job.own(problem)));
     let looked = parameters.map_err(Failure::from).and_then(|parameters| {
         let mut preview = Preview { parameters: Some(parameters.clone()), ..blank(job) };
         let execution = Execution::new(job, mode, parameters, control, sources.clone());
@@ -135,13 +140,16 @@ impl Preview {
             };
             problems.extend(found.into_iter().map(|problem| problem.in_step(id)));
             let unknown = std::iter::repeat_with(|| Captured::new(Shape::Unknown, None, false));
-            self.ports.extend(ports.into_iter().map(|name| Port::new(id.clone(), name)).zip(captured.into_iter().chain(unknown)));
+            self.ports.extend(
+                ports.into_iter().map(|name| Port::new(id.clone(), name)).zip(captured.into_iter().chain(unknown)),
+            );
         }
         problems.extend(execution.take_notes());
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
         self.summary.diagnostics = problems.into_iter().map(|problem| self.job.own(problem)).collect();
         self.summary.would_write = std::mem::take(&mut execution.outputs.would_write.lock());
-        self.summary.ports = self.ports.iter().map(|(port, captured)| summarise(port, captured, execution.mode)).collect();
+        self.summary.ports =
+            self.ports.iter().map(|(port, captured)| summarise(port, captured, execution.mode)).collect();
     }
 
     /// What feeds a step, in the order of its ports. `None` stands for a wire from nowhere.
@@ -160,7 +168,13 @@ impl Preview {
     }
 
     /// What leaves each of a step's ports, as far as it can be told, and the step's problems.
-    async fn capture(&self, execution: &Arc<Execution>, id: &StepId, step: &Step, is_miswired: bool) -> (Vec<Captured>, Vec<Diagnostic>) {
+    async fn capture(
+        &self,
+        execution: &Arc<Execution>,
+        id: &StepId,
+        step: &Step,
+        is_miswired: bool,
+    ) -> (Vec<Captured>, Vec<Diagnostic>) {
         let settings = (!step.disabled).then(|| prepare::settings_of(step, &execution.parameters)).transpose();
         let lacks_parameter = execution.parameters.is_missing_for(step);
         let settings = match settings {
@@ -187,7 +201,8 @@ impl Preview {
         };
         let feeders: Vec<&Captured> = self.feeders(id).into_iter().filter_map(|(_, captured)| captured).collect();
         let mut has_rows = execution.mode == Mode::Preview && feeders.iter().all(|captured| captured.rows.is_some());
-        let mut sampled = feeders.iter().any(|captured| captured.sampled) || execution.sources.sampled.lock().contains(id);
+        let mut sampled =
+            feeders.iter().any(|captured| captured.sampled) || execution.sources.sampled.lock().contains(id);
         let (mut problems, mut count) = (Vec::new(), 0);
         while has_rows {
             match opened.batches.try_next().await {

@@ -32,14 +32,19 @@ impl Preview {
     pub fn pin(&self, step: &StepId, pins: &Path) -> Result<(), Diagnostic> {
         let folder = entry(pins, &step.0);
         let ports = self.ports.iter().filter(|(port, _)| port.step == *step);
-        let Some(ports) = ports.map(|(port, captured)| Some((port, captured.rows.as_ref()?, captured.sampled))).collect::<Option<Vec<_>>>()
+        let Some(ports) = ports
+            .map(|(port, captured)| Some((port, captured.rows.as_ref()?, captured.sampled)))
+            .collect::<Option<Vec<_>>>()
         else {
-            return Err(Diagnostic::error("this step has no rows to pin").advise("Mend its problems first.").in_step(step));
+            return Err(Diagnostic::error("this step has no rows to pin")
+                .advise("Mend its problems first.")
+                .in_step(step));
         };
         let write = || {
             fs::create_dir_all(&folder)?;
             for (port, rows, sampled) in &ports {
-                let mut writer = StreamWriter::try_new_buffered(File::create(port_file(&folder, &port.name))?, rows.schema_ref())?;
+                let mut writer =
+                    StreamWriter::try_new_buffered(File::create(port_file(&folder, &port.name))?, rows.schema_ref())?;
                 writer.write(rows)?;
                 writer.finish()?;
                 if *sampled {
@@ -48,13 +53,17 @@ impl Preview {
             }
             Ok::<_, ArrowError>(())
         };
-        write().map_err(|error| Diagnostic::error(format!("the rows could not be pinned: {error}")).in_file(folder.display()))
+        write().map_err(|error| {
+            Diagnostic::error(format!("the rows could not be pinned: {error}")).in_file(folder.display())
+        })
     }
 }
 
 pub fn unpin(step: &StepId, pins: &Path) -> Result<(), Diagnostic> {
     match fs::remove_dir_all(entry(pins, &step.0)) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(Diagnostic::error(format!("the pin could not be removed: {error}"))),
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(Diagnostic::error(format!("the pin could not be removed: {error}")))
+        }
         _ => Ok(()),
     }
 }
@@ -63,7 +72,8 @@ pub fn unpin(step: &StepId, pins: &Path) -> Result<(), Diagnostic> {
 pub(super) fn load(step: &StepId, ports: &[String], pins: &Path) -> Option<Vec<Captured>> {
     let folder = entry(pins, &step.0);
     let load = |port: &String| {
-        let rows = StreamReader::try_new_buffered(File::open(port_file(&folder, port)).ok()?, None).ok()?.next()?.ok()?;
+        let rows =
+            StreamReader::try_new_buffered(File::open(port_file(&folder, port)).ok()?, None).ok()?.next()?.ok()?;
         let shape = if rows.num_columns() == 0 { Shape::Empty } else { Shape::Known(rows.schema()) };
         Some(Captured::new(shape, Some(rows), folder.join(SAMPLED).exists()))
     };

@@ -27,7 +27,8 @@ pub fn profile(column: &ArrayRef) -> Profile {
 
 fn describe(values: &ArrayRef) -> Option<Profile> {
     let sorted = sort_to_indices(values, Some(SortOptions::default().nulls_last()), None).ok()?;
-    let sorted: Vec<usize> = sorted.values().iter().take(values.len() - values.logical_null_count()).map(|row| *row as usize).collect();
+    let sorted: Vec<usize> =
+        sorted.values().iter().take(values.len() - values.logical_null_count()).map(|row| *row as usize).collect();
     let range = (quote(values, *sorted.first()?), quote(values, *sorted.last()?));
     let texts = to_text(values).ok()?;
     // For each value in order, its first row and its count.

@@ -53,7 +53,12 @@ fn firsts(batch: &RecordBatch, encoded: &arrow::row::Rows, seen: &mut KeySet) ->
     Ok(filter_record_batch(batch, &is_first)?)
 }
 
-async fn distinct_in_parts(rows: Spool, schema: &SchemaRef, keys: Arc<Keys>, context: &Context) -> Result<Batches, Failure> {
+async fn distinct_in_parts(
+    rows: Spool,
+    schema: &SchemaRef,
+    keys: Arc<Keys>,
+    context: &Context,
+) -> Result<Batches, Failure> {
     if rows.0.is_empty() {
         return Ok(stream::empty().boxed());
     }
@@ -63,7 +68,9 @@ async fn distinct_in_parts(rows: Spool, schema: &SchemaRef, keys: Arc<Keys>, con
     let parts = scatter(numbered, keys.clone(), parts, context).await?;
     let kept = stream::iter(parts).flat_map(move |part| {
         let (keys, mut seen) = (keys.clone(), KeySet::new());
-        part.replay().and_then(move |batch| std::future::ready(keys.encode(&batch).and_then(|encoded| firsts(&batch, &encoded, &mut seen))))
+        part.replay().and_then(move |batch| {
+            std::future::ready(keys.encode(&batch).and_then(|encoded| firsts(&batch, &encoded, &mut seen)))
+        })
     });
     restore_order(Flow::new(numbered_schema, kept), schema, context)
 }

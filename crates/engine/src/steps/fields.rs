@@ -25,7 +25,12 @@ impl Transform for Fields {
 }
 
 /// The rows as the change that holds a setting sees them.
-pub fn rows_before(step: &Fields, setting: &str, rows: &RecordBatch, parameters: &Parameters) -> Result<RecordBatch, Diagnostic> {
+pub fn rows_before(
+    step: &Fields,
+    setting: &str,
+    rows: &RecordBatch,
+    parameters: &Parameters,
+) -> Result<RecordBatch, Diagnostic> {
     let place = setting.strip_prefix("/changes/").and_then(|rest| rest.split('/').next()?.parse().ok()).unwrap_or(0);
     apply(&compile(&step.changes[..step.changes.len().min(place)], rows.schema_ref(), parameters)?, rows)
 }
@@ -54,7 +59,9 @@ fn apply(stages: &[Stage], rows: &RecordBatch) -> Result<RecordBatch, Diagnostic
         };
         let columns = match &stage.action {
             Action::Compute { index, value } => with(*index, value.evaluate(&rows))?,
-            Action::Cast { index, to, date_format } => with(*index, values::cast(rows.column(*index), to, date_format.as_deref()))?,
+            Action::Cast { index, to, date_format } => {
+                with(*index, values::cast(rows.column(*index), to, date_format.as_deref()))?
+            }
             Action::Pick(indices) => columns_at(&rows, indices),
         };
         batch_of(&stage.schema, columns, rows.num_rows())
@@ -78,10 +85,17 @@ fn compile(changes: &[Change], input: &SchemaRef, parameters: &Parameters) -> Re
     Ok(stages)
 }
 
-fn plan(change: &Change, schema: &SchemaRef, setting: &str, parameters: &Parameters) -> Result<(Action, Vec<Field>), Diagnostic> {
+fn plan(
+    change: &Change,
+    schema: &SchemaRef,
+    setting: &str,
+    parameters: &Parameters,
+) -> Result<(Action, Vec<Field>), Diagnostic> {
     let at = |key: &str| format!("{setting}/{key}");
     let all = others(schema, &[]);
-    let with = |index, name: &str, data_type: &DataType| put(fields_at(schema, &all), index, values::field(name, data_type.clone()));
+    let with = |index, name: &str, data_type: &DataType| {
+        put(fields_at(schema, &all), index, values::field(name, data_type.clone()))
+    };
     let pick = |indices: Vec<usize>| (Action::Pick(indices.clone()), fields_at(schema, &indices));
     Ok(match change {
         Change::Add { name, value } => {
@@ -104,7 +118,8 @@ fn plan(change: &Change, schema: &SchemaRef, setting: &str, parameters: &Paramet
             let from = schema.field(index);
             let to = values::cast_target(from.data_type(), *to);
             let date_format = date_format.clone().filter(|format| !format.is_empty());
-            values::cast(&new_null_array(from.data_type(), 1), &to, date_format.as_deref()).map_err(|problem| problem.in_setting(at("to")))?;
+            values::cast(&new_null_array(from.data_type(), 1), &to, date_format.as_deref())
+                .map_err(|problem| problem.in_setting(at("to")))?;
             let fields = with(index, from.name(), &to);
             (Action::Cast { index, to, date_format }, fields)
         }

@@ -24,13 +24,18 @@ impl Transform for Flatten {
             DataType::List(item) => item.data_type(),
             other @ (DataType::Struct(_) | DataType::Null) => other,
             other => {
-                let problem = Diagnostic::error(format!("`{}` is {}, not a list or an object", self.field, word(other)));
-                return Err(problem.advise("If it holds a tree as text or json, use a Parse step first.").in_setting("/field").into());
+                let problem =
+                    Diagnostic::error(format!("`{}` is {}, not a list or an object", self.field, word(other)));
+                return Err(problem
+                    .advise("If it holds a tree as text or json, use a Parse step first.")
+                    .in_setting("/field")
+                    .into());
             }
         };
         let kept = others(&input.schema, &[index]);
         let position = self.position.as_ref().filter(|name| !name.is_empty());
-        let lifted = position.map(|name| field(&**name, DataType::Int64)).into_iter().chain(item_fields(flattened.name(), item));
+        let lifted =
+            position.map(|name| field(&**name, DataType::Int64)).into_iter().chain(item_fields(flattened.name(), item));
         let mut fields = fields_at(&input.schema, &kept);
         let lifted = without_clashes(lifted.collect(), &fields, flattened.name());
         fields.splice(index..index, lifted);
@@ -60,7 +65,11 @@ pub fn without_clashes(added: Vec<Field>, present: &[Field], prefix: &str) -> Ve
     for field in &added {
         let is_taken = |name: &str| present.iter().chain(&named).any(|other| other.name() == name);
         let is_wanted = |name: &str| is_taken(name) || added.iter().any(|other| other.name() == name);
-        let name = if is_taken(field.name()) { free_name(&format!("{prefix}_{}", field.name()), is_wanted) } else { field.name().clone() };
+        let name = if is_taken(field.name()) {
+            free_name(&format!("{prefix}_{}", field.name()), is_wanted)
+        } else {
+            field.name().clone()
+        };
         named.push(field.clone().with_name(name));
     }
     named

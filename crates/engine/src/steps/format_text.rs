@@ -21,9 +21,15 @@ impl Transform for FormatText {
     fn transform(self, context: &Context, input: Flow) -> Result<impl Into<Opened>, Failure> {
         let tree = Tree::of(&input.schema, self.field.as_ref())?;
         let structure = context.structure(self.structure.as_ref())?;
-        let name = new_name(self.into.as_ref()).unwrap_or(if tree.index.is_some() { &tree.name } else { "text" }).to_owned();
+        let name =
+            new_name(self.into.as_ref()).unwrap_or(if tree.index.is_some() { &tree.name } else { "text" }).to_owned();
         Ok(set_field(context, input, &name, TEXT, move |rows| {
-            Ok(Arc::new(format_documents(&tree.values(rows), &tree.name, format_of(self.format), structure.as_deref())?))
+            Ok(Arc::new(format_documents(
+                &tree.values(rows),
+                &tree.name,
+                format_of(self.format),
+                structure.as_deref(),
+            )?))
         }))
     }
 }
@@ -41,6 +47,7 @@ impl Tree {
     }
 
     pub fn values(&self, rows: &RecordBatch) -> ArrayRef {
-        self.index.map_or_else(|| Arc::new(StructArray::from(rows.clone())) as ArrayRef, |index| rows.column(index).clone())
+        self.index
+            .map_or_else(|| Arc::new(StructArray::from(rows.clone())) as ArrayRef, |index| rows.column(index).clone())
     }
 }

@@ -23,7 +23,9 @@ use crate::{
 impl Transform for Group {
     fn transform(self, context: &Context, input: Flow) -> Result<impl Into<Opened>, Failure> {
         if self.by.is_empty() && self.totals.is_empty() {
-            return Err(Diagnostic::error("there is nothing to give").advise("Add a field to group by, or a total.").into());
+            return Err(Diagnostic::error("there is nothing to give")
+                .advise("Add a field to group by, or a total.")
+                .into());
         }
         let keys = indices_of(&input.schema, &self.by, "/by")?;
         let mut fields = fields_at(&input.schema, &keys);
@@ -38,12 +40,14 @@ impl Transform for Group {
         let sql = sql_for(keys.len(), &self.totals);
         let prepared = schema_of(fields);
         let rows = context.map_rows(input, &prepared.clone(), move |rows| {
-            let columns = columns_at(rows, &keys).into_iter().map(Ok).chain(operands.iter().map(|of| of.evaluate(rows)));
+            let columns =
+                columns_at(rows, &keys).into_iter().map(Ok).chain(operands.iter().map(|of| of.evaluate(rows)));
             batch_of(&prepared, columns.collect::<Result<_, _>>()?, rows.num_rows())
         });
         let plan = query::plan_by_place(&sql, rows.numbered(), context)?;
         let result = query::result_schema(&plan)?;
-        let schema = schema_of(result.fields().iter().zip(names).map(|(field, name)| Field::clone(field).with_name(name)));
+        let schema =
+            schema_of(result.fields().iter().zip(names).map(|(field, name)| Field::clone(field).with_name(name)));
         let strategy = Strategy { parallel: !query::depends_on_order(&plan), ..Strategy::PARALLEL };
         Ok(Flow::later(result, query::execute(plan, strategy, context.clone())).trimmed_to(&schema))
     }
@@ -59,9 +63,12 @@ fn operand_of(total: &Total, input: &Flow, setting: &str, context: &Context) -> 
     let needs_number = matches!(total.function, Aggregate::Sum | Aggregate::Average);
     match type_of(&operand.data_type) {
         // Json is read as a number here, where a value that is none can be rejected.
-        Type::Json if needs_number => context.expression(&format!("CAST(({text}\n) AS DECIMAL)"), &input.schema, setting),
+        Type::Json if needs_number => {
+            context.expression(&format!("CAST(({text}\n) AS DECIMAL)"), &input.schema, setting)
+        }
         kind if needs_number && !kind.is_number() && operand.data_type != DataType::Null => {
-            let problem = Diagnostic::error(format!("this is {}, and the total needs a number", word(&operand.data_type)));
+            let problem =
+                Diagnostic::error(format!("this is {}, and the total needs a number", word(&operand.data_type)));
             Err(problem.advise("Change its type in a Fields step first.").in_setting(setting))
         }
         _ => Ok(operand),
@@ -77,7 +84,9 @@ fn name_of(total: &Total, taken: &[String]) -> Result<String, Diagnostic> {
         return Ok(free_name(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_"), is_taken));
     }
     if is_taken(&total.name) {
-        return Err(Diagnostic::error(format!("there is already a field `{}`", total.name)).advise("Choose another name."));
+        return Err(
+            Diagnostic::error(format!("there is already a field `{}`", total.name)).advise("Choose another name.")
+        );
     }
     Ok(total.name.to_string())
 }

@@ -21,7 +21,9 @@ use super::{Open, flatten::without_clashes, no_rows};
 use crate::{
     execution::Context,
     explain::Failure,
-    flow::{BATCH_ROWS, Batches, Flow, Input, Opened, Shape, columns_at, fields_at, index_of, others, parallel, with_field},
+    flow::{
+        BATCH_ROWS, Batches, Flow, Input, Opened, Shape, columns_at, fields_at, index_of, others, parallel, with_field,
+    },
     keys::{Groups, Keys},
     query::restore_order,
     scatter::{gather, parts_for, scatter},
@@ -71,12 +73,21 @@ impl Joining {
         let (mut pairs, mut types) = (Vec::new(), Vec::new());
         for (place, key) in step.keys.iter().enumerate() {
             let setting = format!("/keys/{place}");
-            let pair = (index_of(left, &key.left, &format!("{setting}/left"))?, index_of(right, &key.right, &format!("{setting}/right"))?);
+            let pair = (
+                index_of(left, &key.left, &format!("{setting}/left"))?,
+                index_of(right, &key.right, &format!("{setting}/right"))?,
+            );
             let (a, b) = (left.field(pair.0).data_type(), right.field(pair.1).data_type());
             let common = comparable(a, b).ok_or_else(|| {
-                Diagnostic::error(format!("`{}` is {} on the left, and `{}` is {} on the right", key.left, word(a), key.right, word(b)))
-                    .advise("Give both one type, with \"Change type\" in a Fields step.")
-                    .in_setting(setting)
+                Diagnostic::error(format!(
+                    "`{}` is {} on the left, and `{}` is {} on the right",
+                    key.left,
+                    word(a),
+                    key.right,
+                    word(b)
+                ))
+                .advise("Give both one type, with \"Change type\" in a Fields step.")
+                .in_setting(setting)
             })?;
             if matches!(step.kind, JoinType::Right | JoinType::Full) {
                 fields[pair.0].set_data_type(common.clone());
@@ -85,7 +96,8 @@ impl Joining {
             types.push(common);
         }
         let right_keys: Vec<usize> = pairs.iter().map(|pair| pair.1).collect();
-        let added = if matches!(step.kind, JoinType::Semi | JoinType::Anti) { Vec::new() } else { others(right, &right_keys) };
+        let added =
+            if matches!(step.kind, JoinType::Semi | JoinType::Anti) { Vec::new() } else { others(right, &right_keys) };
         fields.extend(without_clashes(fields_at(right, &added), &fields, right_name));
         Ok(Self {
             kind: step.kind,
@@ -123,7 +135,9 @@ impl Joining {
         let index = Arc::new(Index { joining: self, right, groups, matched });
         let (finder, pairer, joiner) = (index.clone(), index.clone(), index.clone());
         let found = parallel(left, move |rows| Ok((finder.find(&rows)?, rows)));
-        let pairs = found.map_ok(move |(found, rows)| stream::iter(pairer.clone().pairs(found)).map(move |pairs| Ok((rows.clone(), pairs))));
+        let pairs = found.map_ok(move |(found, rows)| {
+            stream::iter(pairer.clone().pairs(found)).map(move |pairs| Ok((rows.clone(), pairs)))
+        });
         let joined = parallel(pairs.try_flatten(), move |(rows, pairs)| joiner.joined(&rows, pairs));
         let unmatched = stream::once(async move { stream::iter(index.unmatched()) });
         Ok(joined.chain(unmatched.flatten()).boxed())
@@ -170,7 +184,8 @@ impl Index {
                     left.push(row as u32);
                     right.append_option(partner);
                 }
-                let has_more = given + 1 < partners.len() && !matches!(self.joining.kind, JoinType::Semi | JoinType::Anti);
+                let has_more =
+                    given + 1 < partners.len() && !matches!(self.joining.kind, JoinType::Semi | JoinType::Anti);
                 (row, given) = if has_more { (row, given + 1) } else { (row + 1, 0) };
             }
             (!left.is_empty()).then(|| (left.into(), right.finish()))
@@ -189,7 +204,12 @@ impl Index {
     /// The right rows that found no partner. Their keys stand in the left side's fields.
     fn unmatched(self: Arc<Self>) -> impl Iterator<Item = Result<RecordBatch, Failure>> {
         let is_wanted = matches!(self.joining.kind, JoinType::Right | JoinType::Full);
-        let lonely = self.groups.of_row.iter().zip(0..).filter(|(group, _)| is_wanted && !self.matched[**group as usize].load(Relaxed));
+        let lonely = self
+            .groups
+            .of_row
+            .iter()
+            .zip(0..)
+            .filter(|(group, _)| is_wanted && !self.matched[**group as usize].load(Relaxed));
         let lonely: Vec<u32> = lonely.map(|(_, row)| row).collect();
         (0..lonely.len()).step_by(BATCH_ROWS).map(move |start| {
             let rows = UInt32Array::from_iter_values(lonely[start..].iter().take(BATCH_ROWS).copied());
@@ -203,9 +223,16 @@ impl Index {
         })
     }
 
-    fn assemble(&self, rows: usize, column: impl Fn(Origin, &DataType) -> Result<ArrayRef, Failure>) -> Result<RecordBatch, Failure> {
+    fn assemble(
+        &self,
+        rows: usize,
+        column: impl Fn(Origin, &DataType) -> Result<ArrayRef, Failure>,
+    ) -> Result<RecordBatch, Failure> {
         let Joining { origins, schema, .. } = &self.joining;
-        let columns = origins.iter().zip(schema.fields()).map(|(origin, field)| Ok(conform(&column(*origin, field.data_type())?, field.data_type())?));
+        let columns = origins
+            .iter()
+            .zip(schema.fields())
+            .map(|(origin, field)| Ok(conform(&column(*origin, field.data_type())?, field.data_type())?));
         Ok(batch_of(schema, columns.collect::<Result<_, Failure>>()?, rows)?)
     }
 }

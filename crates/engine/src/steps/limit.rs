@@ -15,7 +15,10 @@ impl Transform for Limit {
             Ok(next.map(|batch| {
                 let skipped = skip.min(batch.num_rows() as u64);
                 let kept = rows.min(batch.num_rows() as u64 - skipped);
-                (batch.slice(skipped as usize, kept as usize), (batches, Limit { rows: rows - kept, skip: skip - skipped }))
+                (
+                    batch.slice(skipped as usize, kept as usize),
+                    (batches, Limit { rows: rows - kept, skip: skip - skipped }),
+                )
             }))
         });
         Ok(Flow::new(input.schema, batches))

@@ -19,7 +19,8 @@ use crate::{
 
 impl Open for ListFiles {
     async fn open(self, context: &Context, _: Vec<Input>) -> Result<Opened, Failure> {
-        let mut mask = Template::resolve(&self.path, &context.parameters).map_err(|problem| problem.in_setting("/path"))?;
+        let mut mask =
+            Template::resolve(&self.path, &context.parameters).map_err(|problem| problem.in_setting("/path"))?;
         if locate(&context.job.folder, &mask).is_dir() {
             mask = format!("{}/*", mask.trim_end_matches(['/', '\\']));
         }
@@ -35,9 +36,12 @@ impl Open for ListFiles {
 
 fn describe(files: &[SourceFile]) -> Result<RecordBatch, ArrowError> {
     let facts: Vec<_> = files.iter().map(|file| file.path.metadata().ok()).collect();
-    let text = |part: fn(&str) -> &str| Arc::new(StringArray::from_iter_values(files.iter().map(|file| part(&file.name)))) as ArrayRef;
+    let text = |part: fn(&str) -> &str| {
+        Arc::new(StringArray::from_iter_values(files.iter().map(|file| part(&file.name)))) as ArrayRef
+    };
     let sizes: Int64Array = facts.iter().map(|facts| Some(facts.as_ref()?.len() as i64)).collect();
-    let times = facts.iter().map(|facts| Some(DateTime::<Utc>::from(facts.as_ref()?.modified().ok()?).timestamp_micros()));
+    let times =
+        facts.iter().map(|facts| Some(DateTime::<Utc>::from(facts.as_ref()?.modified().ok()?).timestamp_micros()));
     let columns: [(&str, ArrayRef); 6] = [
         ("file_name", text(|path| path.rsplit_once('/').map_or(path, |(_, name)| name))),
         ("file_path", text(|path| path)),

@@ -24,7 +24,11 @@ use crate::{
 impl Transform for Nest {
     fn transform(self, context: &Context, input: Flow) -> Result<impl Into<Opened>, Failure> {
         let by = indices_of(&input.schema, &self.by, "/by")?;
-        let listed = if self.fields.is_empty() { others(&input.schema, &by) } else { indices_of(&input.schema, &self.fields, "/fields")? };
+        let listed = if self.fields.is_empty() {
+            others(&input.schema, &by)
+        } else {
+            indices_of(&input.schema, &self.fields, "/fields")?
+        };
         let mut fields = fields_at(&input.schema, &by);
         if listed.is_empty() {
             let problem = Diagnostic::error("no field is left for the list").advise("Keep fewer fields on the row.");
@@ -36,7 +40,14 @@ impl Transform for Nest {
         }
         let item = Fields::from(fields_at(&input.schema, &listed));
         fields.push(field(&*self.into, list_of(DataType::Struct(item.clone()))));
-        let nesting = Nesting { keys: Keys::of_fields(&input.schema, &by)?, by, listed, item, ordinal: None, schema: schema_of(fields) };
+        let nesting = Nesting {
+            keys: Keys::of_fields(&input.schema, &by)?,
+            by,
+            listed,
+            item,
+            ordinal: None,
+            schema: schema_of(fields),
+        };
         Ok(Flow::later(nesting.schema.clone(), nesting.run(input, context.clone())))
     }
 }
@@ -73,11 +84,14 @@ impl Nesting {
         let count = groups.keys.len() as u32;
         let step = (BATCH_ROWS as u64 * u64::from(count) / rows.num_rows().max(1) as u64).max(1) as u32;
         let items = columns_at(&rows, &self.listed);
-        let has_value = |column: &ArrayRef| column.logical_nulls().map_or(BooleanBuffer::new_set(column.len()), |nulls| nulls.into_inner());
-        let is_item = items.iter().map(has_value).fold(BooleanBuffer::new_unset(rows.num_rows()), |any, one| &any | &one);
+        let has_value = |column: &ArrayRef| {
+            column.logical_nulls().map_or(BooleanBuffer::new_set(column.len()), |nulls| nulls.into_inner())
+        };
+        let is_item =
+            items.iter().map(has_value).fold(BooleanBuffer::new_unset(rows.num_rows()), |any, one| &any | &one);
         let starts = stream::iter((0..count).step_by(step as usize).map(Ok));
         Ok(parallel(starts, move |start| {
-            let (mut firsts, mut members, mut ends) = (Vec::new(), Vec::new(), vec![0]);
+            let (mut firsts, mut members, mut ends) = (Vec::new(), Vec::<u32>::new(), vec![0]);
             for group in (start..count.min(start + step)).map(|group| groups.rows_of(group)) {
                 firsts.push(group[0]);
                 members.extend(group.iter().filter(|row| is_item.value(**row as usize)));

@@ -44,7 +44,10 @@ impl Open for ParseText {
         let name = new_name(self.into.as_ref()).unwrap_or(input.schema.field(index).name()).to_owned();
         let rows = Flow::new(input.schema, held.replay());
         let data_type = documents.data_type();
-        Ok(set_field(context, rows, &name, data_type, move |rows| documents.parse(&texts_of(rows.column(index), format)?)).into())
+        Ok(set_field(context, rows, &name, data_type, move |rows| {
+            documents.parse(&texts_of(rows.column(index), format)?)
+        })
+        .into())
     }
 }
 
@@ -77,7 +80,8 @@ pub fn set_field(
     compute: impl Fn(&RecordBatch) -> Result<ArrayRef, Diagnostic> + Send + Sync + 'static,
 ) -> Flow {
     let index = input.schema.index_of(name).unwrap_or(input.schema.fields().len());
-    let schema: SchemaRef = schema_of(put(fields_at(&input.schema, &others(&input.schema, &[])), index, field(name, data_type)));
+    let schema: SchemaRef =
+        schema_of(put(fields_at(&input.schema, &others(&input.schema, &[])), index, field(name, data_type)));
     context.map_rows(input, &Arc::clone(&schema), move |rows| {
         batch_of(&schema, put(rows.columns().to_vec(), index, compute(rows)?), rows.num_rows())
     })

@@ -46,7 +46,8 @@ impl Open for ReadFile {
             problem
         };
         let source = Source { files, options, structure, properties, verbatim };
-        let (inference, chunks) = context.sources.open(source, context).await.map_err(|failure| failure.map(&name_structure))?;
+        let (inference, chunks) =
+            context.sources.open(source, context).await.map_err(|failure| failure.map(&name_structure))?;
         inference.notes.iter().for_each(|note| context.note(name_structure(note.clone())));
 
         let context = context.clone();
@@ -75,13 +76,17 @@ impl FindFiles for ReadFile {
         if !template.uses_row() && template.prefix() == STANDARD_STREAM {
             let sources = context.sources.clone();
             return match context.mode {
-                Mode::Run => Ok(Some(vec![tokio::task::spawn_blocking(move || sources.standard_input()).await?.map_err(Failure::Failed)?])),
+                Mode::Run => Ok(Some(vec![
+                    tokio::task::spawn_blocking(move || sources.standard_input()).await?.map_err(Failure::Failed)?,
+                ])),
                 _ => Ok(None),
             };
         }
         let (mut files, mut missing) = (Vec::new(), Vec::new());
         while let Some(batch) = rows.batches.try_next().await? {
-            let masks = template.render(&batch, String::push_str).map_err(|problem| Failure::Failed(problem.in_setting("/path")))?;
+            let masks = template
+                .render(&batch, String::push_str)
+                .map_err(|problem| Failure::Failed(problem.in_setting("/path")))?;
             for mask in masks.iter().flatten() {
                 match find(mask, &template, self.allow_no_match, context) {
                     Ok(found) => files.extend(found),
@@ -95,14 +100,20 @@ impl FindFiles for ReadFile {
     }
 }
 
-fn find(mask: &str, template: &Template, allow_no_match: bool, context: &Context) -> Result<Vec<SourceFile>, Diagnostic> {
+fn find(
+    mask: &str,
+    template: &Template,
+    allow_no_match: bool,
+    context: &Context,
+) -> Result<Vec<SourceFile>, Diagnostic> {
     let folder = &context.job.folder;
     if template.uses_row() {
         let fixed = template.prefix();
         let fixed = normalised(&locate(folder, fixed.rfind(['/', '\\']).map_or("", |end| &fixed[..=end])));
         let path = normalised(&locate(folder, mask));
         if !path.starts_with(&fixed) && !context.sources.listed.lock().contains(&path) {
-            let problem = Diagnostic::error(format!("a name that comes from a row cannot leave the folder {}", fixed.display()));
+            let problem =
+                Diagnostic::error(format!("a name that comes from a row cannot leave the folder {}", fixed.display()));
             return Err(problem.advise("Put the folder in the setting, before `${...}`.").in_file(mask));
         }
     }

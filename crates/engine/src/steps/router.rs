@@ -28,9 +28,16 @@ impl Transform for Router {
             let earlier = self.routes[..place].iter().map(|route| &*route.name);
             if earlier.chain([OTHERWISE, REJECTS]).any(|name| name == &*route.name) {
                 let problem = Diagnostic::error(format!("there is already a port `{}`", route.name));
-                return Err(problem.advise("Give the route another name.").in_setting(format!("/routes/{place}/name")).into());
+                return Err(problem
+                    .advise("Give the route another name.")
+                    .in_setting(format!("/routes/{place}/name"))
+                    .into());
             }
-            conditions.push(context.condition(&route.condition, &input.schema, &format!("/routes/{place}/condition"))?);
+            conditions.push(context.condition(
+                &route.condition,
+                &input.schema,
+                &format!("/routes/{place}/condition"),
+            )?);
         }
         let shape = Shape::Known(input.schema.clone());
         let routed = context.route_rows(input, move |rows| route(rows, &conditions, self.mode));

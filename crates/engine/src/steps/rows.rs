@@ -21,7 +21,8 @@ impl Open for Rows {
         let expression_of = |field: &RowsField| field.value.clone().filter(|value| !value.trim().is_empty());
         let typed_in = self.fields.iter().filter(|field| expression_of(field).is_none()).count();
         if let Some(row) = self.rows.iter().position(|cells| cells.iter().skip(typed_in).any(Option::is_some)) {
-            let problem = Diagnostic::error("this row has more cells than there are fields").advise("Add a field, or remove the cell.");
+            let problem = Diagnostic::error("this row has more cells than there are fields")
+                .advise("Add a field, or remove the cell.");
             return Err(problem.in_setting("/rows").on_row(row as u64 + 1).into());
         }
         let count = if self.rows.is_empty() && typed_in < self.fields.len() { 1 } else { self.rows.len() };
@@ -34,8 +35,11 @@ impl Open for Rows {
                 return Err(problem.advise("Choose another name.").in_setting(format!("{setting}/name")).into());
             }
             let column = if let Some(value) = expression_of(field) {
-                let computed = context.expression(&value, rows.schema_ref(), &format!("{setting}/value"))?.evaluate(&rows);
-                computed.and_then(|values| field.kind.map_or(Ok(values.clone()), |to| cast(&values, values.data_type(), to)))
+                let computed =
+                    context.expression(&value, rows.schema_ref(), &format!("{setting}/value"))?.evaluate(&rows);
+                computed.and_then(|values| {
+                    field.kind.map_or(Ok(values.clone()), |to| cast(&values, values.data_type(), to))
+                })
             } else {
                 let texts: StringArray = (0..count).map(|row| self.rows.get(row)?.get(cell)?.as_deref()).collect();
                 cell += 1;

@@ -14,7 +14,8 @@ use crate::{
 impl Transform for Validate {
     fn transform(self, context: &Context, input: Flow) -> Result<impl Into<Opened>, Failure> {
         let in_setting = |problem: Diagnostic| problem.in_setting("/schema");
-        let path = locate(&context.job.folder, &Template::resolve(&self.schema, &context.parameters).map_err(in_setting)?);
+        let path =
+            locate(&context.job.folder, &Template::resolve(&self.schema, &context.parameters).map_err(in_setting)?);
         let validator = schema::Validator::open(&path).map_err(in_setting)?;
         let tree = Tree::of(&input.schema, self.field.as_ref())?;
         let fields = input.schema.clone();
@@ -29,7 +30,8 @@ impl Transform for Validate {
                 false => format_documents(&values, &tree.name, validator.format(), structure.as_ref())?,
             };
             for document in &documents {
-                validator.validate(document.ok_or_else(|| Diagnostic::error("there is no document: the field is null"))?)?;
+                validator
+                    .validate(document.ok_or_else(|| Diagnostic::error("there is no document: the field is null"))?)?;
             }
             Ok(rows.clone())
         }))

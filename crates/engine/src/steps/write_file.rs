@@ -52,7 +52,15 @@ impl Open for WriteFile {
         let sheet = if is_workbook { sheet } else { Template { parts: Vec::new() } };
         context.rejects.declare(&schema);
 
-        let sink = Sink { context: context.clone(), target, existing: self.existing, is_workbook, schema, open: None, seen: 0 };
+        let sink = Sink {
+            context: context.clone(),
+            target,
+            existing: self.existing,
+            is_workbook,
+            schema,
+            open: None,
+            seen: 0,
+        };
         let batches = sink.drain(by_name(input, path, sheet, context)?);
         Ok(Opened { shape, batches: batches.map_ok(|batch| (0, batch)).boxed() })
     }
@@ -71,7 +79,12 @@ struct Name {
 }
 
 /// The rows in stretches that go to one place each. All the stretches for one place come together.
-fn by_name(input: Flow, path: Template, sheet: Template, context: &Context) -> Result<Items<(Name, RecordBatch)>, Failure> {
+fn by_name(
+    input: Flow,
+    path: Template,
+    sheet: Template,
+    context: &Context,
+) -> Result<Items<(Name, RecordBatch)>, Failure> {
     let schema = input.schema.clone();
     if !path.uses_row() && !sheet.uses_row() {
         let name = Name { path: path.prefix(), sheet: sheet.prefix() };
@@ -81,7 +94,8 @@ fn by_name(input: Flow, path: Template, sheet: Template, context: &Context) -> R
     let width = schema.fields().len();
     let named = with_field(&with_field(&schema, field("#path", TEXT)), field("#sheet", TEXT));
     let rows = context.map_rows(input, &named.clone(), move |rows| {
-        let names: [ArrayRef; 2] = [Arc::new(path.render(rows, push_to_name)?), Arc::new(sheet.render(rows, String::push_str)?)];
+        let names: [ArrayRef; 2] =
+            [Arc::new(path.render(rows, push_to_name)?), Arc::new(sheet.render(rows, String::push_str)?)];
         batch_of(&named, rows.columns().iter().cloned().chain(names).collect(), rows.num_rows())
     });
     let sorted = sort_stably(rows, &[(width, Order::Ascending), (width + 1, Order::Ascending)], context)?;
@@ -91,7 +105,10 @@ fn by_name(input: Flow, path: Template, sheet: Template, context: &Context) -> R
         let plain = batch_of(&schema, columns.to_vec(), rows.num_rows())?;
         let text = |column: usize, row: usize| names[column].as_string::<i32>().value(row).to_owned();
         let stretches = partition(names)?.ranges().into_iter().map(|range| {
-            Ok((Name { path: text(0, range.start), sheet: text(1, range.start) }, plain.slice(range.start, range.len())))
+            Ok((
+                Name { path: text(0, range.start), sheet: text(1, range.start) },
+                plain.slice(range.start, range.len()),
+            ))
         });
         Ok::<_, Failure>(stream::iter(stretches.collect::<Vec<_>>()))
     });
@@ -159,11 +176,15 @@ impl Sink {
         };
         if self.target.options.document && file.rows + rows.num_rows() as u64 > 1 {
             let problem = Diagnostic::error("two rows claim this file, and each is a document of its own");
-            return Err(file.destination.refused(problem.advise("Put a field that tells them apart in the name, as `${id}`.")));
+            return Err(file
+                .destination
+                .refused(problem.advise("Put a field that tells them apart in the name, as `${id}`.")));
         }
         let refusals = match &mut file.body {
             Body::File(writer) => writer.write(rows).map_err(|problem| file.destination.refused(problem))?,
-            Body::Sheet(sheet) => self.context.stash.put(rows.clone()).map(|held| sheet.batches.push(held)).map(|()| Vec::new())?,
+            Body::Sheet(sheet) => {
+                self.context.stash.put(rows.clone()).map(|held| sheet.batches.push(held)).map(|()| Vec::new())?
+            }
             Body::Nothing => Vec::new(),
         };
         let place = |refusal: weft_formats::write::Refusal| {
@@ -180,7 +201,8 @@ impl Sink {
         let context = &self.context;
         let target = Target { name: name.path.clone(), ..self.target.clone() };
         let existing = if context.mode == Mode::Run { self.existing } else { Existing::Replace };
-        let destination = Destination::new(context.step.clone(), &context.job.folder, target, existing).map_err(Failure::Failed)?;
+        let destination =
+            Destination::new(context.step.clone(), &context.job.folder, target, existing).map_err(Failure::Failed)?;
         let body = if context.mode != Mode::Run {
             Body::Nothing
         } else if self.is_workbook {
@@ -206,7 +228,9 @@ impl Sink {
         match body {
             Body::File(writer) => writer.finish().map_err(|problem| destination.refused(problem))?,
             Body::Sheet(sheet) => outputs.add_sheet(&destination, sheet)?,
-            Body::Nothing => outputs.would_write.lock().push(Written { step: destination.step.clone(), path: name.path, rows }),
+            Body::Nothing => {
+                outputs.would_write.lock().push(Written { step: destination.step.clone(), path: name.path, rows })
+            }
         }
         outputs.count(&destination, rows);
         Ok(())

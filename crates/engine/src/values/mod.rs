@@ -13,7 +13,7 @@ use weft_model::Diagnostic;
 
 pub use self::{
     cast::{cast, cast_target},
-    unite::{comparable, conform, conform_batch, digits, normal_type, unite, unite_fields},
+    unite::{comparable, conform, conform_batch, digits, normal_type, unite_fields},
 };
 
 pub fn field(name: impl Into<String>, data_type: DataType) -> Field {

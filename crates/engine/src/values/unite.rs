@@ -33,7 +33,9 @@ pub fn digits(data_type: &DataType) -> Option<(u8, i8)> {
 pub fn normal_type(data_type: &DataType) -> DataType {
     use DataType::*;
     match data_type {
-        Struct(fields) => Struct(fields.iter().map(|child| field(child.name(), normal_type(child.data_type()))).collect()),
+        Struct(fields) => {
+            Struct(fields.iter().map(|child| field(child.name(), normal_type(child.data_type()))).collect())
+        }
         List(item) | LargeList(item) | FixedSizeList(item, _) | ListView(item) | LargeListView(item) => {
             types::list_of(normal_type(item.data_type()))
         }
@@ -111,7 +113,8 @@ pub fn conform(values: &ArrayRef, to: &DataType) -> Result<ArrayRef, Diagnostic>
         (DataType::Struct(from), DataType::Struct(fields)) => {
             let object = values.as_struct();
             let children = conform_by_name(from, object.columns(), fields, object.len())?;
-            let united = StructArray::try_new_with_length(fields.clone(), children, object.nulls().cloned(), object.len());
+            let united =
+                StructArray::try_new_with_length(fields.clone(), children, object.nulls().cloned(), object.len());
             Ok(Arc::new(united.map_err(explain::arrow)?))
         }
         (DataType::List(_), DataType::List(item)) => {

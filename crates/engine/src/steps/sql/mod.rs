@@ -25,7 +25,8 @@ use crate::{
 impl Open for Sql {
     async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
         let views = views_of(&inputs, &self.query);
-        let planned = outline(&self.query, &views, &context.parameters).and_then(|plan| Ok((query::result_schema(&plan)?, plan)));
+        let planned =
+            outline(&self.query, &views, &context.parameters).and_then(|plan| Ok((query::result_schema(&plan)?, plan)));
         let (schema, plan) = match planned {
             Ok(planned) => planned,
             Err(_) if !inputs.is_empty() && inputs.iter().all(|input| input.shape.schema().is_none()) => {
@@ -33,7 +34,8 @@ impl Open for Sql {
             }
             Err(failure) => return Err(failure.map(|problem| problem.in_setting("/query"))),
         };
-        let flows = inputs.into_iter().map(|input| input.into_flow().unwrap_or_else(|| Flow::of(schema_of([]), Vec::new())));
+        let flows =
+            inputs.into_iter().map(|input| input.into_flow().unwrap_or_else(|| Flow::of(schema_of([]), Vec::new())));
         let batches = run(self.query.0, Needs::of(&plan, &views), views, flows.collect(), context.clone());
         Ok(Flow::later(schema.clone(), batches).trimmed_to(&schema).into())
     }
@@ -76,10 +78,13 @@ impl Needs {
         let _ = plan.apply_with_subqueries(|node| {
             match node {
                 LogicalPlan::TableScan(scan) => {
-                    let found = weft_model::field::position_of(scan.table_name.table(), views.iter().map(|view| &*view.name));
+                    let found =
+                        weft_model::field::position_of(scan.table_name.table(), views.iter().map(|view| &*view.name));
                     needs.scans.extend(found.map(|index| views[index].name.clone()));
                 }
-                LogicalPlan::Join(_) | LogicalPlan::Subquery(_) | LogicalPlan::RecursiveQuery(_) => needs.whole_inputs = true,
+                LogicalPlan::Join(_) | LogicalPlan::Subquery(_) | LogicalPlan::RecursiveQuery(_) => {
+                    needs.whole_inputs = true
+                }
                 LogicalPlan::Aggregate(_) => needs.heavy = true,
                 _ => {}
             }
@@ -91,17 +96,25 @@ impl Needs {
     }
 }
 
-async fn run(text: String, needs: Needs, views: Vec<View>, flows: Vec<Flow>, context: Context) -> Result<Batches, Failure> {
+async fn run(
+    text: String,
+    needs: Needs,
+    views: Vec<View>,
+    flows: Vec<Flow>,
+    context: Context,
+) -> Result<Batches, Failure> {
     let is_read = |view: &View| needs.scans.contains(&view.name);
     let is_needed = |input: usize| views.iter().any(|view| view.input == input && is_read(view));
-    let mut flows: Vec<Option<Flow>> = flows.into_iter().enumerate().map(|(input, flow)| is_needed(input).then_some(flow)).collect();
+    let mut flows: Vec<Option<Flow>> =
+        flows.into_iter().enumerate().map(|(input, flow)| is_needed(input).then_some(flow)).collect();
     let mut spools = vec![Spool::default(); flows.len()];
     if needs.whole_inputs {
         for (flow, spool) in flows.iter_mut().zip(&mut spools).filter_map(|(flow, spool)| Some((flow.take()?, spool))) {
             *spool = context.stash.hold(flow.batches).await?;
         }
     }
-    let joins_fit = spools.iter().all(Spool::is_in_memory) && spools.iter().map(Spool::bytes).sum::<usize>() <= context.pool_bytes / 2;
+    let joins_fit = spools.iter().all(Spool::is_in_memory)
+        && spools.iter().map(Spool::bytes).sum::<usize>() <= context.pool_bytes / 2;
     let mut in_memory = Vec::new();
     for view in views.iter().filter(|view| needs.whole_inputs && joins_fit && is_read(view)) {
         let batches = futures::TryStreamExt::try_collect(view.rows(spools[view.input].clone().replay())).await?;

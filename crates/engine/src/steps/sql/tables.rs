@@ -38,7 +38,8 @@ pub struct View {
 
 /// `_id` and `_position` exist only for a query that names them, so that `SELECT *` gives the rows as they are.
 pub fn views_of(inputs: &[Input], query: &str) -> Vec<View> {
-    let mentions = |name: &str| tokens(query).into_iter().any(|token| unquote(&query[token.span]).eq_ignore_ascii_case(name));
+    let mentions =
+        |name: &str| tokens(query).into_iter().any(|token| unquote(&query[token.span]).eq_ignore_ascii_case(name));
     let (has_id, has_position) = (mentions(ID), mentions(POSITION));
     let named = inputs.iter().map(|input| &*input.name).enumerate().chain(inputs.first().map(|_| (0, FIRST_INPUT)));
     let mut pending: Vec<(View, Vec<Field>)> = named
@@ -82,7 +83,9 @@ impl View {
     /// Those of the id, the parent's id and the position that this table has.
     fn keys<T>(&self, [id, parent, position]: [T; 3]) -> impl Iterator<Item = T> + use<T> {
         let is_list = !self.descents.is_empty();
-        [self.has_id.then_some(id), is_list.then_some(parent), (is_list && self.has_position).then_some(position)].into_iter().flatten()
+        [self.has_id.then_some(id), is_list.then_some(parent), (is_list && self.has_position).then_some(position)]
+            .into_iter()
+            .flatten()
     }
 
     /// This table's rows, from its input's. At each level they are numbered from 1 in the order of the input.
@@ -96,7 +99,8 @@ impl View {
         let (mut columns, mut count) = (batch.columns().to_vec(), batch.num_rows());
         let (mut parents, mut positions) = (Int64Array::new_null(0), Int64Array::new_null(0));
         for (path, first_id) in self.descents.iter().zip(&mut *first_ids) {
-            let within = |objects: ArrayRef, index: &usize| child_of(objects.as_struct(), objects.as_struct().column(*index));
+            let within =
+                |objects: ArrayRef, index: &usize| child_of(objects.as_struct(), objects.as_struct().column(*index));
             let items = Items::of(&path[1..].iter().try_fold(columns[path[0]].clone(), within)?, false);
             parents = items.rows.unary(|row| *first_id + i64::from(row));
             *first_id += count as i64;
