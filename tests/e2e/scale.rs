@@ -78,7 +78,8 @@ fn steps_that_spill_give_the_same_bytes() {
         assert!(roomy == sandbox.text(&format!("tight/{name}")), "{name} differs");
     }
     let sorted = sandbox.text("tight/sort.csv");
-    let keys = sorted.lines().skip(1).map(|line| line.split(',').take(2).map(|n| n.parse().unwrap()).collect::<Vec<i64>>());
+    let keys =
+        sorted.lines().skip(1).map(|line| line.split(',').take(2).map(|n| n.parse().unwrap()).collect::<Vec<i64>>());
     assert!(keys.map(|key| (-key[1], key[0])).is_sorted(), "equal keys keep their order");
 }
 
@@ -116,7 +117,8 @@ fn a_limit_gives_the_fields_of_the_whole_input() {
 
 #[test]
 fn a_cancelled_run_leaves_nothing_behind() {
-    let sandbox = Sandbox::with(&[("a.csv", &format!("k\n{}", lines(100_000, |_| "1".into()))), ("out/all.csv", "earlier")]);
+    let sandbox =
+        Sandbox::with(&[("a.csv", &format!("k\n{}", lines(100_000, |_| "1".into()))), ("out/all.csv", "earlier")]);
     // Ten thousand million rows: it cannot finish first.
     let steps = r#"a read_file {"path": "a.csv"}
         j join {"keys": [{"left": "k", "right": "k"}]} <- a>left, a>right
@@ -149,7 +151,11 @@ fn a_preview_samples_writes_nothing_and_answers_around_a_problem() {
     assert_eq!((port("odd").rows, port("odd").sampled), (Some(5000), true));
     assert_eq!((port("small").rows, port("small").sampled), (Some(1), false));
     assert_eq!((port("broken").rows, &port("after").fields), (None, &None));
-    let places = preview.summary.diagnostics.iter().map(|problem| (&*problem.place.step.as_ref().unwrap().0, problem.place.setting.as_deref()));
+    let places = preview
+        .summary
+        .diagnostics
+        .iter()
+        .map(|problem| (&*problem.place.step.as_ref().unwrap().0, problem.place.setting.as_deref()));
     assert_eq!(places.collect::<Vec<_>>(), [("broken", Some("/condition")), ("after", Some("/keys/0/by"))]);
     assert_eq!((&*preview.summary.would_write[0].path, preview.summary.would_write[0].rows), ("out.csv", 5000));
     assert_eq!(sandbox.files_in("."), ["a.csv"]);
@@ -158,7 +164,10 @@ fn a_preview_samples_writes_nothing_and_answers_around_a_problem() {
     assert_eq!(page.rows, [[Cell::Number("3".into())]]);
     assert_eq!(page.profiles[0].range, Some(("1".into(), "9999".into())));
     assert_eq!(page.profiles[0].histogram.iter().map(|bar| bar.count).sum::<u64>(), 5000);
-    assert_eq!(preview.page(&Port::new("small", "out"), 0, 9).unwrap().rows, [[Cell::Number("18446744073709551615".into())]]);
+    assert_eq!(
+        preview.page(&Port::new("small", "out"), 0, 9).unwrap().rows,
+        [[Cell::Number("18446744073709551615".into())]]
+    );
     let tried = preview.evaluate(&"odd".into(), "/condition", TextKind::Condition, "n < 10", 20).unwrap();
     assert_eq!((tried.value, tried.matches, tried.rows), (Some(Cell::Other("false".into())), Some(10), 10_000));
 }

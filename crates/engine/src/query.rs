@@ -48,7 +48,10 @@ impl PartitionStream for Rows {
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let schema = self.schema.clone();
         let pieces = (self.scan)().map(move |batch| cut(batch?, &schema)).map_ok(|pieces| stream::iter(pieces).map(Ok));
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), pieces.try_flatten().map_err(|failure: Failure| carry(failure))))
+        Box::pin(RecordBatchStreamAdapter::new(
+            self.schema.clone(),
+            pieces.try_flatten().map_err(|failure: Failure| carry(failure)),
+        ))
     }
 }
 
