@@ -2,6 +2,7 @@
 
 pub mod parquet;
 pub mod read;
+pub mod schema;
 pub mod spell;
 pub mod types;
 pub mod write;

@@ -52,6 +52,9 @@ pub struct Node {
     /// Siblings with the same number are alternatives to each other.
     #[serde(skip_serializing_if = "is_default")]
     pub choice: Option<u32>,
+    /// Lists with the same number repeat together: the first item of each is written, then the second of each.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeat: Option<u32>,
     /// A regular expression. The node stands for all of its siblings whose names match: a list whose items carry the name.
     #[serde(skip_serializing_if = "is_default")]
     pub name_pattern: Option<String>,

@@ -64,6 +64,8 @@ pub(crate) struct Member {
     pub json_key: Vec<u8>,
     /// The structure lets the field be absent, but not null.
     pub omit_null: bool,
+    /// The field is a name pattern's list, whose items are the object's own keys.
+    pub is_pattern: bool,
     pub column: Column,
 }
 
@@ -98,6 +100,10 @@ impl<'a> Guide<'a> {
         self.place.map_or(&[], |(structure, node)| structure.children_of(node))
     }
 
+    pub fn field_names(&self) -> Vec<String> {
+        self.node().map_or_else(Vec::new, |parent| field_names(parent, self.children()))
+    }
+
     pub fn at(&self, node: Option<&'a Node>) -> Self {
         Self { place: self.place.map(|(structure, _)| structure).zip(node), defaults: self.defaults.clone() }
     }
@@ -105,35 +111,46 @@ impl<'a> Guide<'a> {
     /// Each field's position and node, in the structure's order. The fields that it lacks come last.
     pub fn arrange<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<(usize, Option<&'a Node>)> {
         let children = self.children();
-        let ranks: HashMap<String, usize> = field_names(children).into_iter().zip(0..).collect();
-        let mut fields: Vec<_> = names.into_iter().map(|name| ranks.get(name).copied()).enumerate().collect();
+        let mut ranks: HashMap<String, usize> = self.field_names().into_iter().zip(0..).collect();
+        let names: Vec<_> = names.into_iter().collect();
+        let mut fields: Vec<_> = names.iter().map(|name| ranks.remove(*name)).enumerate().collect();
+        // A table's column `id` fills the attribute `@id`, unless another field does.
+        for (position, rank) in fields.iter_mut().filter(|(_, rank)| rank.is_none() && !children.is_empty()) {
+            *rank = ranks.remove(&format!("@{}", names[*position]));
+        }
         fields.sort_by_key(|(_, rank)| rank.unwrap_or(usize::MAX));
         fields.into_iter().map(|(position, rank)| (position, rank.map(|rank| &children[rank]))).collect()
     }
 
-    fn of_items(&self) -> Self {
+    pub fn of_items(&self) -> Self {
         match self.node() {
             Some(node) if node.kind == Type::List => self.at(self.children().first()),
             _ => self.clone(),
         }
     }
 
-    fn style(&self) -> Result<Style, Diagnostic> {
+    fn style(&self, data_type: &DataType) -> Result<Style, Diagnostic> {
         let Some(node) = self.node() else { return Ok(self.defaults.clone()) };
         let own_format = node.date_format.as_deref().map(DateFormat::new).transpose()?.map(Arc::new);
         Ok(Style {
             date_format: own_format.or_else(|| self.defaults.date_format.clone()),
             decimal_comma: node.decimal_mark.map_or(self.defaults.decimal_comma, |mark| mark == DecimalMark::Comma),
-            scale: node.scale.filter(|_| node.kind == Type::Decimal),
+            scale: match node.kind {
+                // With a scale, a float has no exponent and a whole number no point, as xs:decimal and xs:int demand.
+                Type::Decimal => node.scale.or(data_type.is_floating().then_some(0)),
+                Type::Integer if !data_type.is_integer() => Some(0),
+                _ => None,
+            },
             fixed_scale: node.fixed_scale,
         })
     }
 }
 
 /// The names of the fields that hold these nodes' values.
-pub(crate) fn field_names(nodes: &[Node]) -> Vec<String> {
+fn field_names(_parent: &Node, nodes: &[Node]) -> Vec<String> {
     let name_of = |node: &Node| match node.role {
         Role::Element => node.name.clone(),
+        Role::Attribute if node.namespace.as_deref() == Some(crate::write::XSI) => format!("@xsi:{}", node.name),
         Role::Attribute => format!("@{}", node.name),
         Role::Text => "#text".to_owned(),
     };
@@ -143,7 +160,16 @@ pub(crate) fn field_names(nodes: &[Node]) -> Vec<String> {
 impl Column {
     pub fn new(array: &dyn Array, guide: &Guide) -> Result<Self, Diagnostic> {
         let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
-        Ok(Self { nulls, values: Values::new(array, guide)?, style: guide.style()? })
+        Ok(Self { nulls, values: Values::new(array, guide)?, style: guide.style(array.data_type())? })
+    }
+
+    pub fn nothing() -> Self {
+        Self { nulls: None, values: Values::Null, style: Style::default() }
+    }
+
+    /// Other values, null where these are.
+    pub fn with_values(&self, values: Values) -> Self {
+        Self { nulls: self.nulls.clone(), values, style: self.style.clone() }
     }
 
     #[inline]
@@ -223,7 +249,14 @@ pub(crate) fn members(object: &StructArray, guide: &Guide) -> Result<Vec<Member>
         json::write_string(name.as_bytes(), &mut json_key);
         json_key.push(b':');
         let omit_null = node.is_some_and(|node| !node.nillable && !node.required);
-        Ok(Member { name, json_key, omit_null, column: Column::new(object.column(position), &guide.at(node))? })
+        let is_pattern = node.is_some_and(|node| node.name_pattern.is_some());
+        Ok(Member {
+            name,
+            json_key,
+            omit_null,
+            is_pattern,
+            column: Column::new(object.column(position), &guide.at(node))?,
+        })
     };
     guide.arrange(object.column_names()).into_iter().map(member).collect()
 }

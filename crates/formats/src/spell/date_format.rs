@@ -11,6 +11,7 @@ use weft_model::Diagnostic;
 #[derive(Clone, Debug)]
 pub struct DateFormat {
     items: Vec<Item<'static>>,
+    for_excel: String,
     has_date: bool,
     has_time: bool,
 }
@@ -35,6 +36,7 @@ impl DateFormat {
         let parts = parts_of(pattern);
         let twelve_hours = parts.iter().any(|part| part.eq_ignore_ascii_case("a"));
         let (mut codes, mut has_date, mut has_time, mut last_letter) = (String::new(), false, false, ' ');
+        let for_excel = parts.iter().map(|part| excel_code(part)).collect();
         for part in parts {
             let lower = part.to_ascii_lowercase();
             let date_code = DATE_CODES.iter().find(|(letters, _)| *letters == lower);
@@ -57,7 +59,7 @@ impl DateFormat {
         }
         let items =
             StrftimeItems::new(&codes).parse_to_owned().map_err(|error| invalid(pattern, &error.to_string()))?;
-        Ok(Self { items, has_date, has_time })
+        Ok(Self { items, for_excel, has_date, has_time })
     }
 
     pub fn items(&self) -> &[Item<'static>] {
@@ -70,6 +72,11 @@ impl DateFormat {
 
     pub fn has_time(&self) -> bool {
         self.has_time
+    }
+
+    /// The same as a cell's number format.
+    pub(crate) fn for_excel(&self) -> &str {
+        &self.for_excel
     }
 
     pub(crate) fn write(&self, moment: NaiveDateTime, out: &mut Vec<u8>) {
@@ -94,6 +101,16 @@ fn time_code(letters: &str, last_letter: char, twelve_hours: bool) -> Option<&'s
         "z" => "%:z",
         _ => return None,
     })
+}
+
+fn excel_code(part: &str) -> String {
+    match &*part.to_ascii_lowercase() {
+        "sss" | "ssssss" => "000".into(),
+        "a" => "AM/PM".into(),
+        "z" => String::new(),
+        kept if kept.starts_with(['y', 'm', 'd', 'h', 's', ':', '.']) => kept.into(),
+        _ => part.trim_matches('\'').chars().flat_map(|literal| ['\\', literal]).collect(),
+    }
 }
 
 /// Runs of one character, and quoted texts.

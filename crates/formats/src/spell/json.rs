@@ -59,11 +59,39 @@ impl Column {
 pub(crate) fn write_object(members: &[Member], row: usize, out: &mut Vec<u8>) -> Result<(), Diagnostic> {
     let start = out.len();
     for member in members.iter().filter(|member| !(member.omit_null && member.column.is_null(row))) {
-        out.extend_from_slice(&member.json_key);
-        member.column.write_json(row, out).map_err(|problem| in_field(problem, &member.name))?;
+        let written = match &member.column.values {
+            Values::List(spans, items)
+                if member.is_pattern
+                    && let Some(entry) = named_entry(items) =>
+            {
+                let entries = if member.column.is_null(row) { 0..0 } else { spans.of(row) };
+                entries.into_iter().try_for_each(|item| write_entry(entry, item, out))
+            }
+            _ => {
+                out.extend_from_slice(&member.json_key);
+                member.column.write_json(row, out)
+            }
+        };
+        written.map_err(|problem| in_field(problem, &member.name))?;
     }
     close(*b"{}", start, out);
     Ok(())
+}
+
+/// The name that each of a name pattern's items carries, and its other fields.
+fn named_entry(items: &Column) -> Option<(&Member, &[Member])> {
+    let Values::Object(members) = &items.values else { return None };
+    [members.split_first(), members.split_last()].into_iter().flatten().find(|(member, _)| member.name == "name")
+}
+
+fn write_entry((name, rest): (&Member, &[Member]), item: usize, out: &mut Vec<u8>) -> Result<(), Diagnostic> {
+    out.push(b',');
+    name.column.write_as_string(item, out)?;
+    out.push(b':');
+    match rest {
+        [only] if only.name == "value" => only.column.write_json(item, out),
+        _ => write_object(rest, item, out),
+    }
 }
 
 fn write_enclosed(

@@ -73,14 +73,18 @@ impl Charset {
     }
 
     pub fn decode(self, bytes: &[u8]) -> String {
-        let encoding = match self {
+        self.encoding().decode_with_bom_removal(bytes).0.into_owned()
+    }
+
+    /// The encoding that reads this charset.
+    pub fn encoding(self) -> &'static Encoding {
+        match self {
             Self::Utf8 => UTF_8,
             Self::Utf16 { big_endian: true } => UTF_16BE,
             Self::Utf16 { big_endian: false } => UTF_16LE,
             Self::Ascii | Self::Latin1 => encoding_rs::WINDOWS_1252,
             Self::Other(encoding) => encoding,
-        };
-        encoding.decode_with_bom_removal(bytes).0.into_owned()
+        }
     }
 
     /// Returns the first character that the encoding lacks, and the text after it.

@@ -98,12 +98,12 @@ fn order_by_header(names: &[&str], header: &[String]) -> Result<Vec<Option<usize
     }
 }
 
-fn compile<'a>(
+fn compile(
     target: &Target,
     rows: &StructArray,
     order: &[Option<usize>],
     dialect: Dialect,
-) -> Result<SpellRow<'a>, Diagnostic> {
+) -> Result<SpellRow, Diagnostic> {
     let guide = target.guide()?;
     let mut nodes = guide.arrange(rows.column_names());
     nodes.sort_by_key(|(field, _)| *field);
@@ -175,10 +175,7 @@ impl Dialect {
         }
         if out.len() > start {
             out.pop();
-            // Most programs skip a blank line, and the row would be lost.
-            if out.len() == start {
-                out.extend_from_slice(b"\"\"");
-            }
+
             out.extend_from_slice(self.line_end.as_bytes());
         }
         Ok(())

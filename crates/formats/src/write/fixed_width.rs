@@ -8,10 +8,7 @@ use super::{
     existing::cannot_append,
     text::{Layout, Lines, SpellRow},
 };
-use crate::spell::{
-    column::{Column, field_names},
-    in_field,
-};
+use crate::spell::{column::Column, in_field};
 
 struct Slot {
     name: String,
@@ -49,8 +46,8 @@ pub(super) fn begin(
 }
 
 fn slots(target: &Target, schema: &Schema) -> Result<Vec<Slot>, Diagnostic> {
-    let nodes = target.guide()?.children();
-    let mut names = field_names(nodes);
+    let guide = target.guide()?;
+    let (nodes, mut names) = (guide.children(), guide.field_names());
     let unlisted: Vec<_> = schema.fields().iter().map(|f| f.name().clone()).filter(|n| !names.contains(n)).collect();
     names.extend(unlisted);
     let widths = &target.options.widths;
@@ -71,12 +68,12 @@ fn slots(target: &Target, schema: &Schema) -> Result<Vec<Slot>, Diagnostic> {
     names.into_iter().enumerate().map(slot).collect()
 }
 
-fn compile<'a>(
+fn compile(
     target: &Target,
     rows: &StructArray,
     slots: &[Slot],
     line_end: &'static str,
-) -> Result<SpellRow<'a>, Diagnostic> {
+) -> Result<SpellRow, Diagnostic> {
     let guide = target.guide()?;
     let mut columns = Vec::new();
     for (position, slot) in slots.iter().enumerate() {

@@ -40,18 +40,18 @@ pub(super) fn begin_document(
         };
         let between = if options.indent { ",\n  " } else { ",\n" };
         let before = format!("{opening}{}", &between[1..]);
-        Frame { before, between, after: "\n]\n".into(), without_rows: Some(empty.into()), single: false }
+        Frame { before, between, after: "\n]\n".into(), without_rows: Some(empty.into()), ..Frame::default() }
     };
     let depth = options.indent.then_some(usize::from(!options.document));
     Ok(Layout::new(Charset::Utf8, frame, Box::new(move |target, rows| compile(target, rows, depth, ""))))
 }
 
-fn compile<'a>(
+fn compile(
     target: &Target,
     rows: &StructArray,
     indented_from: Option<usize>,
     line_end: &'static str,
-) -> Result<SpellRow<'a>, Diagnostic> {
+) -> Result<SpellRow, Diagnostic> {
     let members = members(rows, &target.guide()?)?;
     Ok(Box::new(move |row, out| {
         let start = out.len();

@@ -2,11 +2,13 @@
 
 mod charset;
 mod csv;
+mod excel;
 pub(crate) mod existing;
 mod fixed_width;
 mod json;
 pub(crate) mod sink;
 mod text;
+mod xml;
 
 use std::{io::Write, path::Path, sync::Arc};
 
@@ -21,8 +23,8 @@ use weft_model::{
 };
 
 pub use self::text::VERBATIM;
-use self::{charset::Charset, text::TextFile};
-pub(crate) use self::{existing::Existing, sink::Sink};
+use self::{charset::Charset, excel::ExcelFile, text::TextFile};
+pub(crate) use self::{existing::Existing, sink::Sink, xml::XSI};
 use crate::{
     parquet::ParquetFile,
     spell::{
@@ -179,7 +181,11 @@ fn encoder_for(
         Format::Json => json::begin_document,
         Format::Jsonl => json::begin_lines,
         Format::FixedWidth => fixed_width::begin,
-        Format::Xml | Format::Excel => return Err(Diagnostic::error("this format cannot be written yet")),
+        Format::Xml => xml::begin,
+        Format::Excel if existing.is_none() => return Ok(Box::new(ExcelFile::new(target, sink))),
+        Format::Excel => {
+            return Err(existing::cannot_append("the workbook would lose its formulas, charts and styles"));
+        }
     };
     Ok(Box::new(TextFile::new(target, begin, sink, existing)))
 }
@@ -187,7 +193,7 @@ fn encoder_for(
 /// Each value as a JSON, XML or CSV document of its own. `name` is the root element's, unless the structure has one.
 pub fn format_documents(
     values: &dyn Array,
-    _name: &str,
+    name: &str,
     format: Format,
     structure: Option<&Structure>,
 ) -> Result<StringArray, Diagnostic> {
@@ -197,7 +203,8 @@ pub fn format_documents(
             let column = Column::new(values, &guide)?;
             spell::collect(values, |row, out| column.write_json(row, out))
         }
-        Format::Csv => csv::documents(values, _name, &guide),
+        Format::Csv => csv::documents(values, name, &guide),
+        Format::Xml => xml::documents(values, name, &guide),
         _ => Err(Diagnostic::error("only JSON, XML and CSV can be written into a field")),
     }
 }

@@ -1,6 +1,9 @@
 //! What all text formats share: rows are spelled on all cores, and written in order inside a frame.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use arrow::{
     array::{AsArray, RecordBatch, StructArray},
@@ -22,11 +25,10 @@ pub const VERBATIM: &str = "#verbatim";
 const ROWS_PER_TASK: usize = 256;
 
 /// Appends one row, in UTF-8.
-pub(super) type SpellRow<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<(), Diagnostic> + Sync + 'a>;
+pub(super) type SpellRow = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<(), Diagnostic> + Sync>;
 
 /// Prepares a batch for spelling.
-pub(super) type Compile =
-    Box<dyn for<'a> Fn(&'a Target, &'a StructArray) -> Result<SpellRow<'a>, Diagnostic> + Send + Sync>;
+pub(super) type Compile = Box<dyn Fn(&Target, &StructArray) -> Result<SpellRow, Diagnostic> + Send + Sync>;
 
 /// Lays out a file for these fields. If there is an existing file, it also copies what stays of it.
 pub(super) type Begin = fn(&Target, &Schema, Option<(&Existing, &mut Sink)>) -> Result<Layout, Diagnostic>;
@@ -50,6 +52,17 @@ pub(super) struct Frame {
     pub without_rows: Option<String>,
     /// The one row is the whole document.
     pub single: bool,
+    /// Replaces `before` and `after`, where they hold values of the first row.
+    pub late: Option<Arc<OnceLock<[String; 2]>>>,
+}
+
+impl Frame {
+    fn ends(&self) -> [&str; 2] {
+        match self.late.as_ref().and_then(|late| late.get()) {
+            Some([before, after]) => [before, after],
+            None => [&self.before, &self.after],
+        }
+    }
 }
 
 impl Layout {
@@ -134,7 +147,7 @@ impl Encoder for TextFile {
                     .advise("Put a field such as ${id} in the file's name, or nest the rows into one first."));
             }
             if self.rows_written == 0 && written > 0 {
-                layout.put(&layout.frame.before, &mut self.sink)?;
+                layout.put(layout.frame.ends()[0], &mut self.sink)?;
                 text = &text[layout.charset.encode(layout.frame.between)?.len()..];
             }
             self.sink.put(text)?;
@@ -146,18 +159,18 @@ impl Encoder for TextFile {
 
     fn finish(mut self: Box<Self>) -> Result<(), Diagnostic> {
         let layout = self.layout.as_ref().expect("a writer starts its encoder first");
-        let Frame { before, after, without_rows, .. } = &layout.frame;
+        let [before, after] = layout.frame.ends();
         let ending = match self.rows_written {
-            0 => without_rows.clone().unwrap_or_else(|| format!("{before}{after}")),
-            _ => after.clone(),
+            0 => layout.frame.without_rows.clone().unwrap_or_else(|| format!("{before}{after}")),
+            _ => after.to_owned(),
         };
         layout.put(&ending, &mut self.sink)?;
         self.sink.finish()
     }
 }
 
-fn compile_pieces<'a>(_: &'a Target, rows: &'a StructArray) -> Result<SpellRow<'a>, Diagnostic> {
-    let pieces = rows.column(0).as_string::<i32>();
+fn compile_pieces(_: &Target, rows: &StructArray) -> Result<SpellRow, Diagnostic> {
+    let pieces = rows.column(0).as_string::<i32>().clone();
     Ok(Box::new(move |row, out| {
         out.extend_from_slice(pieces.value(row).as_bytes());
         Ok(())
