@@ -156,7 +156,7 @@ fn stages_for(file: &OpenFile) -> Result<Vec<SchemaRef>, Diagnostic> {
     }
     let mut too_fine = too_fine.into_iter();
     let values = map_leaves(file.schema().fields(), &mut |leaf| {
-        Field::new(leaf.name(), weft_type(leaf, too_fine.next() == Some(true)), true)
+        Field::new(leaf.name(), weft_type(leaf, too_fine.next() == Some(true)), leaf.is_nullable())
     });
     let whole: Fields = values.iter().map(without_maps).collect();
     Ok(vec![Arc::new(Schema::new(values)), Arc::new(Schema::new(whole))])

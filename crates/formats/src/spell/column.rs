@@ -151,6 +151,7 @@ fn field_names(_parent: &Node, nodes: &[Node]) -> Vec<String> {
     let name_of = |node: &Node| match node.role {
         Role::Element => node.name.clone(),
         Role::Attribute if node.namespace.as_deref() == Some(crate::write::XSI) => format!("@xsi:{}", node.name),
+        Role::Attribute if node.namespace.as_deref() == Some(roxmltree::NS_XML_URI) => format!("@xml:{}", node.name),
         Role::Attribute => format!("@{}", node.name),
         Role::Text => "#text".to_owned(),
     };

@@ -1,0 +1,7 @@
+//! The tests of all formats, in one binary.
+
+mod schema;
+mod write;
+mod write_parquet;
+mod write_tables;
+mod write_xml;
