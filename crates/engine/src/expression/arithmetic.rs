@@ -10,7 +10,7 @@ use arrow::{
 };
 use datafusion::{
     error::Result,
-    logical_expr::{Expr, Operator, binary_expr},
+    logical_expr::{Expr, Operator},
 };
 use weft_formats::types::{self, MAX_DIGITS, OPEN_SCALE};
 use weft_model::{Diagnostic, Type, field::ValueType};
@@ -58,8 +58,7 @@ impl Operation {
 
 pub fn plan(operation: Operation, left: Typed, right: Typed, text: &str) -> Result<Expr> {
     if left.data_type.is_temporal() || right.data_type.is_temporal() {
-        return Ok(super::dates::arithmetic(operation.operator(), left, right)
-            .unwrap_or_else(|(left, right)| binary_expr(left, operation.operator(), right)));
+        return Ok(super::dates::arithmetic(operation.operator(), left, right));
     }
     let (left, right) = (number(left, text)?, number(right, text)?);
     let name = format!("{}{}", if operation.divides() { FALLIBLE } else { "" }, operation.operator());

@@ -12,7 +12,7 @@ use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveDateTime, Timelike};
 use datafusion::{
     common::ScalarValue,
     error::Result,
-    logical_expr::{Expr, Operator},
+    logical_expr::{Expr, Operator, binary_expr},
 };
 use weft_formats::{spell::date_format::DateFormat, types};
 use weft_model::{Diagnostic, Type, diagnostic::unknown};
@@ -82,27 +82,26 @@ pub fn format(value: Typed, format: &str) -> Result<Typed> {
     }))
 }
 
-/// Sums and differences of dates. What needs no care is handed back.
-pub fn arithmetic(op: Operator, left: Typed, right: Typed) -> std::result::Result<Expr, (Expr, Expr)> {
+/// Sums and differences of dates.
+pub fn arithmetic(op: Operator, left: Typed, right: Typed) -> Expr {
     use Type::*;
     let has_hours =
         matches!(right.expr.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(span))) if span.nanoseconds != 0);
-    let planned = match (left.kind(), op, right.kind()) {
+    let (left, right) = match (left.kind(), op, right.kind()) {
         (Integer, Operator::Plus, Date) => return arithmetic(op, right, left),
         (Date, Operator::Plus | Operator::Minus, Integer) => {
-            Typed::call(format!("{op} days"), [left, right.conform(&DataType::Int64)], DataType::Date32, move |of| {
-                add_days(op, of)
-            })
+            let operands = [left, right.conform(&DataType::Int64)];
+            return Typed::call(format!("{op} days"), operands, DataType::Date32, move |of| add_days(op, of)).expr;
         }
         (Date | Timestamp | ZonedTimestamp, Operator::Minus, Date | Timestamp | ZonedTimestamp) => {
             let common = values::comparable(&left.data_type, &right.data_type).unwrap_or(types::TIMESTAMP);
-            return Err((left.conform(&common).expr, right.conform(&common).expr));
+            (left.conform(&common), right.conform(&common))
         }
         // On a date, Arrow would drop the hours.
-        (Date, ..) if has_hours => return Err((left.conform(&types::TIMESTAMP).expr, right.expr)),
-        _ => return Err((left.expr, right.expr)),
+        (Date, ..) if has_hours => (left.conform(&types::TIMESTAMP), right),
+        _ => (left, right),
     };
-    Ok(planned.expr)
+    binary_expr(left.expr, op, right.expr)
 }
 
 fn add_days(op: Operator, operands: &[ArrayRef]) -> Result<ArrayRef, Diagnostic> {

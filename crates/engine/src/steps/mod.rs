@@ -18,7 +18,7 @@ mod rows;
 mod sort;
 mod sql;
 mod union;
-// mod validate;
+mod validate;
 mod write_file;
 
 use weft_model::Settings;
@@ -69,7 +69,7 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Sort(step) => step.open(context, inputs).await,
         Settings::Sql(step) => step.open(context, inputs).await,
         Settings::Union(step) => step.open(context, inputs).await,
-        Settings::Validate(_) => todo!(),
+        Settings::Validate(step) => step.open(context, inputs).await,
         Settings::WriteFile(step) => step.open(context, inputs).await,
     }
 }
