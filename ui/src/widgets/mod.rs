@@ -17,7 +17,7 @@ pub use self::{
     button::{Button, IconButton, Tab, switch},
     input::{Input, input_frame, outline_input},
     notice::{empty_state, problem_card, prose},
-    row::{Row, menu, menu_divider},
+    row::{Row, TreeRow, fold, menu, menu_divider},
     select::{Item, Select, pick_list},
 };
 use crate::theme::{colors, radius, size, space, text};

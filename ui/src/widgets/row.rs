@@ -2,6 +2,8 @@
 
 use egui::{Align2, Color32, Popup, Response, Sense, Ui, WidgetType, vec2};
 
+use egui_phosphor::regular as icon;
+
 use super::{describe, divider, paint_leading_icon, paint_line};
 use crate::theme::{colors, radius, size, space, text};
 
@@ -99,4 +101,71 @@ pub fn menu_divider(ui: &mut Ui) {
     ui.add_space(space::XS);
     divider(ui);
     ui.add_space(space::XS);
+}
+
+/// The heading of a part that unfolds. Tells whether that is open.
+pub fn fold(ui: &mut Ui, id: egui::Id, title: &str, detail: &str) -> bool {
+    super::with_state(ui, id, |ui, is_open: &mut bool| {
+        let colors = colors(ui);
+        let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), size::SMALL_CONTROL), Sense::click());
+        *is_open ^= response.clicked();
+        let ink = if response.hovered() { colors.accent } else { colors.text };
+        let caret = if *is_open { icon::CARET_DOWN } else { icon::CARET_RIGHT };
+        super::paint_icon(ui.painter(), rect.left_center() + vec2(5.0, 0.0), caret, 12.0, ink);
+        paint_line(
+            ui.painter(),
+            rect.with_min_x(rect.left() + space::L),
+            Align2::LEFT_CENTER,
+            title,
+            text::strong(),
+            ink,
+        );
+        paint_line(ui.painter(), rect, Align2::RIGHT_CENTER, detail, text::small(), colors.weak);
+        describe(ui, &response, WidgetType::CollapsingHeader, title);
+        *is_open
+    })
+}
+
+/// A node of a tree, with its value in a second column.
+#[must_use]
+pub struct TreeRow<'a> {
+    pub id: egui::Id,
+    pub depth: usize,
+    pub icon: &'a str,
+    pub name: &'a str,
+    pub value: &'a str,
+    pub color: Color32,
+    /// For a node with children, whether they show at first.
+    pub unfolds: Option<bool>,
+}
+
+impl TreeRow<'_> {
+    /// Also tells whether the node's children are to be shown.
+    pub fn show(self, ui: &mut Ui) -> (Response, bool) {
+        const NAME_WIDTH: f32 = 280.0;
+        let colors = colors(ui);
+        let (_, rect) = ui.allocate_space(vec2(ui.available_width(), size::SMALL_CONTROL));
+        let response = ui.interact(rect, self.id, Sense::click_and_drag());
+        let is_flipped = ui.data(|data| data.get_temp(self.id)).unwrap_or(false) ^ response.clicked();
+        if response.clicked() {
+            ui.data_mut(|data| data.insert_temp(self.id, is_flipped));
+        }
+        let is_open = self.unfolds.is_some_and(|at_first| at_first ^ is_flipped);
+        if ui.is_rect_visible(rect) {
+            ui.painter().rect_filled(
+                rect,
+                radius::CONTROL,
+                if response.hovered() { colors.hover } else { Color32::TRANSPARENT },
+            );
+            let name = rect.with_min_x(rect.left() + (self.depth + 1) as f32 * space::L + space::XS);
+            let caret = self.unfolds.map_or("", |_| if is_open { icon::CARET_DOWN } else { icon::CARET_RIGHT });
+            super::paint_icon(ui.painter(), name.left_center() - vec2(10.0, 0.0), caret, 11.0, colors.weak);
+            let (name, value) = paint_leading_icon(ui.painter(), name, self.icon, colors.faint)
+                .split_left_right_at_x(name.left().max(rect.left() + NAME_WIDTH / 2.0) + NAME_WIDTH / 2.0);
+            paint_line(ui.painter(), name, Align2::LEFT_CENTER, self.name, text::body(), colors.text);
+            paint_line(ui.painter(), value, Align2::LEFT_CENTER, self.value, text::value(), self.color);
+            describe(ui, &response, WidgetType::Label, &format!("{}: {}", self.name, self.value));
+        }
+        (response, is_open)
+    }
 }

@@ -1,0 +1,159 @@
+//! The window of an open project: its bars, its panels and its tabs.
+
+mod sidebar;
+pub mod toasts;
+pub mod top_bar;
+
+use egui::{CentralPanel, Frame, Panel, PointerButton, Rangef, ScrollArea, Ui};
+use egui_phosphor::regular as icon;
+use weft_model::{
+    AssetId, AssetKind,
+    message::{Preferences, Request, Unsaved},
+};
+
+use crate::{
+    action::ProjectAction,
+    command::Command,
+    dock, settings, structure,
+    theme::{colors, size, space, text},
+    variables,
+    widgets::{Button, IconButton, Tab, bar, empty_state, icon_label, problem_card, scrolled, short_label},
+    wording::{capitalized, whereabouts},
+    workspace::Workspace,
+};
+
+pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preferences) {
+    let colors = colors(ui);
+    let (plain, window) = (Frame::new().fill(colors.surface), ui.content_rect().size());
+    Panel::top("top bar")
+        .frame(plain)
+        .resizable(false)
+        .exact_size(size::TOP_BAR)
+        .show(ui, |ui| top_bar::show(ui, workspace));
+    show_unsaved(ui, workspace);
+    let mut sized = |ui: &mut Ui, name: &str, panel: Panel, usual: f32, range: Rangef, contents: &dyn Fn(&mut Ui)| {
+        let size = preferences.panel_sizes.get(name).copied().unwrap_or(usual);
+        let shown = panel.resizable(true).default_size(size).size_range(range).show(ui, |ui| {
+            // A panel would otherwise grow or shrink to its contents.
+            let room = ui.available_rect_before_wrap();
+            let mut inner = ui.new_child(egui::UiBuilder::new().max_rect(room));
+            inner.shrink_clip_rect(room);
+            contents(&mut inner);
+            ui.advance_cursor_after_rect(room);
+        });
+        let now = shown.response.rect.size();
+        preferences.panel_sizes.insert(name.into(), if name == "dock" { now.y } else { now.x }.round());
+    };
+    let left = Panel::left("sidebar").frame(plain.fill(colors.recess));
+    sized(ui, "sidebar", left, 224.0, Rangef::new(176.0, 360.0), &|ui| sidebar::show(ui, workspace));
+    if let Some((_, pipeline)) = workspace.pipeline() {
+        let heights = Rangef::new(size::TABS, (window.y - 240.0).max(size::TABS));
+        sized(ui, "dock", Panel::bottom("dock").frame(plain), 288.0, heights, &|ui| {
+            dock::show(ui, workspace, pipeline)
+        });
+        let widths = Rangef::new(296.0, (window.x / 2.0).max(296.0));
+        sized(ui, "settings", Panel::right("settings").frame(plain), 344.0, widths, &|ui| {
+            settings::show(ui, workspace, pipeline)
+        });
+    }
+    workspace.renaming = false;
+    if !workspace.tabs.is_empty() {
+        Panel::top("tabs")
+            .frame(plain)
+            .resizable(false)
+            .exact_size(size::TABS + 1.0)
+            .show(ui, |ui| show_tabs(ui, workspace));
+    }
+    CentralPanel::no_frame().show(ui, |ui| show_asset(ui, workspace));
+    sidebar::paint_dragged(ui);
+}
+
+fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
+    let Some(asset) = workspace.active.clone() else {
+        let advice = "A pipeline reads data, reshapes it and writes it. Drop a file here to start one.";
+        if empty_state(
+            ui,
+            icon::FLOW_ARROW,
+            "No pipeline is open",
+            advice,
+            Some(Button::primary("Start a pipeline").icon(icon::PLUS)),
+        ) {
+            workspace.act(Command::NewPipeline);
+        }
+        return;
+    };
+    if let Some(problem) = workspace.project().problem_of(&asset) {
+        return scrolled(ui, "broken", space::XL, |ui| {
+            short_label(ui, &format!("{} cannot be read", asset.path()), text::title(), colors(ui).text);
+            problem_card(ui, problem);
+            if Button::new("Read it again").icon(icon::ARROW_CLOCKWISE).show(ui).clicked() {
+                workspace.act(Request::Reload(Unsaved::Wait));
+            }
+        });
+    }
+    ui.push_id(&asset, |ui| match asset.kind {
+        AssetKind::Project => variables::show(ui, workspace),
+        AssetKind::Structure => structure::show(ui, workspace, &asset.name),
+        AssetKind::Pipeline => {
+            let mut canvas = workspace.canvases.remove(&asset.name).unwrap_or_default();
+            workspace.pipeline().into_iter().for_each(|(_, pipeline)| canvas.show(ui, workspace, pipeline));
+            workspace.canvases.insert(asset.name.clone(), canvas);
+        }
+    });
+}
+
+/// What the tree and the tabs call an asset.
+pub fn title_of(asset: &AssetId) -> &str {
+    if asset.kind == AssetKind::Project { "Variables" } else { &asset.name }
+}
+
+fn show_tabs(ui: &mut Ui, workspace: &Workspace) {
+    let parameters = |ui: &mut Ui| {
+        ui.add_space(space::L);
+        if workspace.pipeline().is_some() && !workspace.selection.is_empty() {
+            if Button::link(Command::Parameters.label()).icon(Command::Parameters.icon()).show(ui).clicked() {
+                workspace.act(Command::Parameters);
+            }
+        }
+    };
+    bar(ui, size::TABS, parameters, |ui| {
+        ScrollArea::horizontal().show(ui, |ui| {
+            ui.add_space(space::L);
+            ui.spacing_mut().item_spacing.x = 2.0;
+            workspace.tabs.iter().for_each(|asset| show_tab(ui, workspace, asset));
+        });
+    });
+}
+
+fn show_tab(ui: &mut Ui, workspace: &Workspace, asset: &AssetId) {
+    let label = title_of(asset);
+    let tab = Tab { label, selected: workspace.active.as_ref() == Some(asset), badge: None }.show(ui);
+    let close = IconButton::new(icon::X, &format!("Close {label}")).small().shy(!tab.hovered()).show(ui);
+    if close.clicked() || tab.clicked_by(PointerButton::Middle) {
+        workspace.act(ProjectAction::Close(asset.clone()));
+    } else if tab.clicked() {
+        workspace.act(ProjectAction::Open(asset.clone()));
+    }
+}
+
+/// Stays across the window for as long as edits cannot be saved.
+fn show_unsaved(ui: &mut Ui, workspace: &Workspace) {
+    let colors = colors(ui);
+    let Some(problem) = &workspace.saving.problem else { return };
+    let frame = Frame::new().fill(colors.tint(colors.error)).inner_margin(egui::vec2(space::L, 0.0));
+    Panel::top("unsaved").frame(frame).resizable(false).exact_size(size::TOP_BAR).show(ui, |ui| {
+        let choices = |ui: &mut Ui| {
+            for (label, unsaved) in [("Save my version", Unsaved::Keep), ("Take the version on disk", Unsaved::Discard)]
+            {
+                if Button::new(label).show(ui).clicked() {
+                    workspace.act(Request::Reload(unsaved));
+                }
+            }
+        };
+        bar(ui, size::TOP_BAR, choices, |ui| {
+            icon_label(ui, icon::WARNING, colors.error);
+            short_label(ui, &whereabouts(problem), text::strong(), colors.text);
+            short_label(ui, &capitalized(&problem.cause), text::body(), colors.text);
+        });
+    });
+}

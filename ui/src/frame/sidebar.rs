@@ -1,0 +1,205 @@
+//! The project's tree and the palette of steps, under one search box.
+
+use egui::{
+    Align2, DragAndDrop, Frame, Id, LayerId, Margin, Order, Popup, Rect, Response, Stroke, StrokeKind, Ui, vec2,
+};
+use egui_phosphor::regular as icon;
+use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name, steps::ReadFile};
+
+use super::title_of;
+use crate::{
+    action::{Placement, ProjectAction},
+    canvas::DraggedStep,
+    command::Command,
+    form::DraggedField,
+    theme::{asset_icon, colors, radius, size, space, step_icon, text},
+    widgets::{
+        IconButton, Input, Row, bar, caption, menu, paint_leading_icon, paint_line, scrolled, text_width, with_state,
+    },
+    wording::first_sentence,
+    workspace::Workspace,
+};
+
+#[derive(Clone, Default)]
+struct Sidebar {
+    search: String,
+    /// The asset whose name is being typed, and whether its box has been given the keyboard.
+    renaming: Option<(AssetId, bool)>,
+}
+
+pub fn show(ui: &mut Ui, workspace: &Workspace) {
+    with_state(ui, Id::new("sidebar state"), |ui, sidebar: &mut Sidebar| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        Frame::new()
+            .inner_margin(Margin { bottom: 0, ..Margin::from(space::M) })
+            .show(ui, |ui| sidebar.show_search(ui));
+        scrolled(ui, "sidebar", space::M, |ui| {
+            for kind in AssetKind::ALL.into_iter().filter(|kind| kind.folder().is_some()).chain([AssetKind::Project]) {
+                sidebar.show_assets(ui, workspace, kind);
+            }
+            sidebar.show_palette(ui, workspace);
+        });
+    });
+}
+
+impl Sidebar {
+    fn matches(&self, text: &str) -> bool {
+        text.to_lowercase().contains(&self.search.trim().to_lowercase())
+    }
+
+    fn show_search(&mut self, ui: &mut Ui) {
+        let response = Input::new(Id::new("search"), "Search")
+            .hint("Search")
+            .icon(icon::MAGNIFYING_GLASS)
+            .edit(ui, &mut self.search);
+        let inner = response.rect.shrink(space::S);
+        if self.search.is_empty() {
+            paint_line(
+                ui.painter(),
+                inner,
+                Align2::RIGHT_CENTER,
+                &Command::Find.shortcut(ui),
+                text::small(),
+                colors(ui).faint,
+            );
+        } else if IconButton::new(icon::X, "Clear the search")
+            .small()
+            .show_at(ui, inner.right_center() - vec2(space::S, 0.0), response.id.with("clear"))
+            .clicked()
+        {
+            self.search.clear();
+        }
+    }
+
+    fn show_assets(&mut self, ui: &mut Ui, workspace: &Workspace, kind: AssetKind) {
+        let mut assets = workspace.project().assets(kind);
+        assets.retain(|asset| self.matches(title_of(asset)));
+        let new = (kind == AssetKind::Pipeline).then_some(Command::NewPipeline);
+        if assets.is_empty() && (new.is_none() || !self.search.is_empty()) {
+            return;
+        }
+        heading(ui, kind.folder().unwrap_or(kind.word()), |ui| {
+            if let Some(command) =
+                new.filter(|command| IconButton::new(icon::PLUS, command.label()).small().show(ui).clicked())
+            {
+                workspace.act(command);
+            }
+        });
+        for asset in assets {
+            match self.renaming.clone().filter(|(renamed, _)| *renamed == asset) {
+                Some((_, has_keyboard)) => self.show_renaming(ui, workspace, asset, has_keyboard),
+                None => self.show_asset(ui, workspace, asset),
+            }
+        }
+        ui.add_space(space::S);
+    }
+
+    fn show_asset(&mut self, ui: &mut Ui, workspace: &Workspace, asset: AssetId) {
+        let is_broken = workspace.project().problem_of(&asset).is_some();
+        let row = Row::new(title_of(&asset)).selected(workspace.active.as_ref() == Some(&asset));
+        let row = if is_broken {
+            row.icon(icon::WARNING).icon_color(colors(ui).error)
+        } else {
+            row.icon(asset_icon(asset.kind))
+        };
+        let step = step_of(workspace, &asset);
+        let response =
+            if step.is_some() { row.draggable() } else { row }.spoken(format!("Open {}", title_of(&asset))).show(ui);
+        step.into_iter().for_each(|step| response.dnd_set_drag_payload(DraggedStep(step)));
+        if response.clicked() {
+            workspace.act(ProjectAction::Open(asset.clone()));
+        }
+        if !is_broken && asset.kind != AssetKind::Project {
+            self.offer_changes(&response, workspace, &asset);
+        }
+    }
+
+    fn offer_changes(&mut self, response: &Response, workspace: &Workspace, asset: &AssetId) {
+        let mut renames = response.double_clicked();
+        menu(Popup::context_menu(response), |ui| {
+            let (project, name) = (workspace.project(), &asset.name);
+            let put = |to: String, keep: bool| match asset.kind {
+                AssetKind::Structure => {
+                    AssetChange::Structure(to, project.structures.get(name).filter(|_| keep).cloned().map(Box::new))
+                }
+                _ => AssetChange::Pipeline(to, project.pipelines.get(name).filter(|_| keep).cloned()),
+            };
+            renames |= Row::new("Rename").icon(icon::PENCIL_SIMPLE).show(ui).clicked();
+            if Row::new("Duplicate").icon(icon::COPY_SIMPLE).show(ui).clicked() {
+                workspace
+                    .act(ProjectAction::Put(put(free_name(name, |name| project.has_name(asset.kind, name)), true)));
+            }
+            if Row::new("Delete").icon(icon::TRASH).show(ui).clicked() {
+                workspace.act(ProjectAction::Put(put(name.clone(), false)));
+            }
+        });
+        if renames {
+            self.renaming = Some((asset.clone(), false));
+        }
+    }
+
+    fn show_renaming(&mut self, ui: &mut Ui, workspace: &Workspace, asset: AssetId, has_keyboard: bool) {
+        let id = Id::new("asset name");
+        let input = Input::new(id, "New name").icon(asset_icon(asset.kind)).take_focus(!has_keyboard);
+        if let Some(to) = input.settled(ui, &asset.name) {
+            workspace.act(ProjectAction::RenameAsset { asset: asset.clone(), to: to.trim().into() });
+        }
+        self.renaming = ui.memory(|memory| memory.has_focus(id)).then_some((asset, true));
+    }
+
+    fn show_palette(&self, ui: &mut Ui, workspace: &Workspace) {
+        heading(ui, "Steps", |_| {});
+        let kinds: Vec<_> = Kind::ALL
+            .iter()
+            .filter(|kind| self.matches(kind.about().label) || self.matches(&kind.form().description))
+            .collect();
+        if kinds.is_empty() {
+            Row::new("No step matches").enabled(false).show(ui);
+        }
+        for kind in kinds {
+            let about = kind.about();
+            let row = Row::new(about.label).icon(step_icon(*kind)).icon_color(colors(ui).of_family(about.family));
+            let response = row.spoken(format!("Add {}", about.label)).draggable().show(ui);
+            let step = || Step::new(about.label, kind.new_settings());
+            if response.drag_started() {
+                response.dnd_set_drag_payload(DraggedStep(step()));
+            }
+            if response.on_hover_text(first_sentence(&kind.form().description)).clicked() {
+                workspace.act(ProjectAction::AddStep { step: Box::new(step()), placement: Placement::default() });
+            }
+        }
+    }
+}
+
+fn heading(ui: &mut Ui, title: &str, end: impl FnOnce(&mut Ui)) {
+    bar(ui, size::SMALL_CONTROL, end, |ui| {
+        ui.add_space(space::S);
+        caption(ui, title);
+    });
+}
+
+/// The step that dragging an asset to the canvas gives.
+fn step_of(workspace: &Workspace, asset: &AssetId) -> Option<Step> {
+    let structure = workspace.project().structures.get(&asset.name).filter(|_| asset.kind == AssetKind::Structure)?;
+    let path = structure.origin.samples.first().map_or("", String::as_str).into();
+    Some(Step::new(&asset.name, ReadFile { path, structure: Some(asset.name.as_str().into()), ..ReadFile::default() }))
+}
+
+/// Shows at the pointer what is being dragged from one panel to another.
+pub fn paint_dragged(ui: &Ui) {
+    let colors = colors(ui);
+    let step = DragAndDrop::payload::<DraggedStep>(ui).map(|dragged| {
+        let kind = dragged.0.settings.kind();
+        (dragged.0.name.clone(), step_icon(kind), colors.of_family(kind.about().family))
+    });
+    let field =
+        || DragAndDrop::payload::<DraggedField>(ui).map(|field| (field.expression(), icon::TEXTBOX, colors.accent));
+    let Some(((name, glyph, color), pointer)) = step.or_else(field).zip(ui.pointer_latest_pos()) else { return };
+    let painter = ui.layer_painter(LayerId::new(Order::Tooltip, Id::new("dragged")));
+    let width = text_width(ui, &name, text::strong()) + size::ICON + 2.0 * space::M + 6.0;
+    let rect = Rect::from_min_size(pointer + vec2(space::S, space::S), vec2(width, size::CONTROL));
+    painter.add(colors.card_shadow().as_shape(rect, radius::CONTROL));
+    painter.rect(rect, radius::CONTROL, colors.raised, Stroke::new(1.0, color), StrokeKind::Inside);
+    let words = paint_leading_icon(&painter, rect.shrink2(vec2(space::M, 0.0)), glyph, color);
+    paint_line(&painter, words, Align2::LEFT_CENTER, &name, text::strong(), colors.text);
+}

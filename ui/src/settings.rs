@@ -1,0 +1,186 @@
+//! The right panel: the selected step's settings, or else the pipeline's parameters.
+
+use egui::{Id, Ui};
+use egui_phosphor::regular as icon;
+use weft_model::{Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pipeline::OnError, project::Parameter};
+
+use crate::{
+    action::ProjectAction,
+    command::Command,
+    form::FormView,
+    theme::{colors, size, space, step_icon, text},
+    variables::select_type,
+    widgets::{
+        Button, IconButton, Input, Item, Select, bar, caption, card, columns, icon_label, label, problem_card, prose,
+        scrolled, short_label,
+    },
+    wording::{counted, first_sentence},
+    workspace::Workspace,
+};
+
+pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
+    let selection = &workspace.selection;
+    scrolled(ui, ("settings", selection.only_step()), space::L, |ui| {
+        ui.spacing_mut().item_spacing.y = space::M;
+        match (selection.only_step(), &selection.wire) {
+            (Some(id), _) => show_step(ui, workspace, pipeline, id),
+            (None, Some(wire)) => show_wire(ui, workspace, pipeline, wire),
+            (None, None) if selection.steps.is_empty() => show_pipeline(ui, workspace, pipeline),
+            (None, None) => {
+                heading(ui, icon::SELECTION_ALL, &counted(selection.steps.len() as u64, "step"));
+                commands(ui, workspace, &[Command::Copy, Command::Duplicate, Command::ToggleDisabled, Command::Delete]);
+            }
+        }
+    });
+}
+
+fn heading(ui: &mut Ui, glyph: &str, title: &str) {
+    bar(
+        ui,
+        size::ICON + space::XS,
+        |_| {},
+        |ui| {
+            icon_label(ui, glyph, colors(ui).accent);
+            short_label(ui, title, text::title(), colors(ui).text);
+        },
+    );
+}
+
+fn commands(ui: &mut Ui, workspace: &Workspace, commands: &[Command]) {
+    ui.spacing_mut().item_spacing.y = 0.0;
+    commands.iter().for_each(|command| command.menu_row(ui, workspace));
+}
+
+fn show_wire(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, wire: &Wire) {
+    heading(ui, icon::FLOW_ARROW, "Wire");
+    let (from, to) = (pipeline.name_of(&wire.from.step), pipeline.name_of(&wire.to.step));
+    label(ui, &format!("It takes the rows of {from} to {to}."), text::body(), colors(ui).weak);
+    commands(ui, workspace, &[Command::AddStep, Command::Delete]);
+}
+
+fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepId) {
+    let step = &pipeline.steps[id];
+    ui.scope(|ui| show_title(ui, workspace, id, step, pipeline.name_of(id)));
+    let values = step.settings.to_value();
+    for edit in FormView::of_step(workspace, pipeline, id, &values).show(ui) {
+        workspace.edit(Edit::Configure { step: id.clone(), edit });
+    }
+    if step.settings.kind().about().can_reject {
+        const LABEL: &str = "When a row fails";
+        let choices = [(OnError::Stop, "Stop the run"), (OnError::Reject, "Send it to a rejects port")];
+        ui.spacing_mut().item_spacing.y = 6.0;
+        caption(ui, LABEL);
+        let current = choices.iter().position(|(choice, _)| *choice == step.on_error);
+        if let Some(index) = Select::new(LABEL, &choices.map(|(_, words)| Item::new(words)), current).show(ui) {
+            workspace.edit(Edit::SetOnError { step: id.clone(), on_error: choices[index].0 });
+        }
+    }
+}
+
+fn show_title(ui: &mut Ui, workspace: &Workspace, id: &StepId, step: &Step, name: &str) {
+    let (colors, kind) = (colors(ui), step.settings.kind());
+    ui.spacing_mut().item_spacing = egui::Vec2::splat(2.0);
+    let toggles = |ui: &mut Ui| {
+        Command::ToggleDisabled.icon_button(ui, workspace, step.disabled);
+        Command::TogglePinned.icon_button(ui, workspace, workspace.is_pinned(id));
+    };
+    bar(ui, size::ROW, toggles, |ui| {
+        icon_label(ui, step_icon(kind), colors.of_family(kind.about().family));
+        let input = Input::new(Id::new(("step name", id)), "Step name")
+            .font(text::title())
+            .bare()
+            .take_focus(workspace.renaming);
+        if let Some(name) = input.settled(ui, name).filter(|name| !name.trim().is_empty()) {
+            workspace.edit(Edit::Rename { step: id.clone(), name });
+        }
+    });
+    let description = &kind.form().description;
+    let line = prose(ui, first_sentence(description), text::body(), colors.weak);
+    if first_sentence(description) != description {
+        line.on_hover_ui(|ui| _ = prose(ui, description, text::body(), colors.text));
+    }
+}
+
+fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
+    let launch = workspace.launch().unwrap_or_default();
+    heading(ui, icon::FLOW_ARROW, &launch.pipeline);
+    let description = Input::new(Id::new("description"), "Description").hint("What this pipeline is for").lines(2);
+    description.live(ui, &pipeline.description).into_iter().for_each(|typed| workspace.edit(Edit::Describe(typed)));
+    for problem in workspace.diagnostics().into_iter().filter(|problem| problem.place.step.is_none()) {
+        problem_card(ui, problem);
+    }
+    ui.spacing_mut().item_spacing.y = 6.0;
+    caption(ui, "Parameters");
+    if pipeline.parameters.is_empty() {
+        prose(
+            ui,
+            "A parameter is a value that each run can choose. Expressions read it as `$name`.",
+            text::body(),
+            colors(ui).weak,
+        );
+    }
+    for (index, (name, parameter)) in pipeline.parameters.iter().enumerate() {
+        let value = launch.parameters.get(name).map_or("", String::as_str);
+        ui.push_id(index, |ui| card(ui, |ui| show_parameter(ui, workspace, name, parameter, value)));
+    }
+    if Button::link("Add a parameter").icon(icon::PLUS).show(ui).clicked() {
+        let is_taken = |name: &str| {
+            pipeline.parameters.contains_key(name) || workspace.project().manifest.variables.contains_key(name)
+        };
+        workspace
+            .edit(Edit::SetParameter { name: free_name("parameter", is_taken), parameter: Some(Parameter::default()) });
+    }
+}
+
+fn show_parameter(ui: &mut Ui, workspace: &Workspace, name: &str, parameter: &Parameter, value: &str) {
+    let colors = colors(ui);
+    let set = |parameter| workspace.edit(Edit::SetParameter { name: name.into(), parameter });
+    ui.spacing_mut().item_spacing.y = space::XS;
+    columns(ui, &[1.0, 1.0], 20.0, |ui, column| match column {
+        0 => {
+            let label = format!("Name of {name}");
+            let input = Input::new(ui.id().with("name"), &label)
+                .icon(icon::CURRENCY_DOLLAR_SIMPLE)
+                .font(text::value())
+                .color(colors.flow);
+            let renamed =
+                input.settled(ui, name).map(|to| Edit::RenameParameter { from: name.into(), to: to.trim().into() });
+            renamed.into_iter().for_each(|edit| workspace.edit(edit));
+        }
+        1 => select_type(ui, name, parameter.kind)
+            .into_iter()
+            .for_each(|kind| set(Some(Parameter { kind, ..parameter.clone() }))),
+        _ => {
+            ui.add_space(6.0);
+            if IconButton::new(icon::X, &format!("Remove {name}")).small().show(ui).clicked() {
+                set(None);
+            }
+        }
+    });
+    let default = parameter.default.as_deref();
+    columns(ui, &[1.0, 1.0], 20.0, |ui, column| {
+        let Some((title, hint, text)) =
+            [("Default", "None", default.unwrap_or_default()), ("Value now", default.unwrap_or("Required"), value)]
+                .get(column)
+                .copied()
+        else {
+            return;
+        };
+        ui.spacing_mut().item_spacing.y = 2.0;
+        short_label(ui, title, text::small(), colors.weak);
+        let label = format!("{title} of {name}");
+        let input = Input::new(ui.id().with(title), &label)
+            .hint(hint)
+            .faulty(column == 1 && default.is_none() && value.is_empty());
+        match input.live(ui, text) {
+            Some(typed) if column == 0 => {
+                set(Some(Parameter { default: Some(typed).filter(|typed| !typed.is_empty()), ..parameter.clone() }))
+            }
+            Some(value) => workspace.act(ProjectAction::SetValue { parameter: name.into(), value }),
+            None => {}
+        }
+    });
+    if !parameter.description.is_empty() {
+        label(ui, &parameter.description, text::small(), colors.weak);
+    }
+}
