@@ -124,6 +124,26 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
 }
 
+impl ReadOptions {
+    /// These options, with `others` in the place of those that are left out.
+    pub fn or(self, others: Self) -> Self {
+        Self {
+            format: self.format.or(others.format),
+            records: self.records.or(others.records),
+            name_pattern: self.name_pattern.or(others.name_pattern),
+            sheet: self.sheet.or(others.sheet),
+            range: self.range.or(others.range),
+            header: self.header.or(others.header),
+            skip_rows: self.skip_rows.or(others.skip_rows),
+            separator: self.separator.or(others.separator),
+            widths: if self.widths.is_empty() { others.widths } else { self.widths },
+            decimal_mark: self.decimal_mark.or(others.decimal_mark),
+            date_format: self.date_format.or(others.date_format),
+            encoding: self.encoding.or(others.encoding),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WriteOptions {

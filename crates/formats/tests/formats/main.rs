@@ -1,5 +1,6 @@
 //! The tests of all formats, in one binary.
 
+mod read;
 mod schema;
 mod write;
 mod write_parquet;
