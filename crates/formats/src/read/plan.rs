@@ -43,6 +43,11 @@ impl Survey {
             notes: block.notes.clone(),
             ..Self::default()
         };
+        // An element repeats even if each block has room for only one.
+        for list in block.streamed.iter().filter(|_| cells.root_element.is_some()) {
+            let items = list.iter().try_fold(&mut survey.shape, |shape, key| shape.children.get_mut(key));
+            items.into_iter().for_each(|items| items.repeated = true);
+        }
         cells.scopes.declarations.iter().for_each(|declared| survey.add_prefix(&declared.uri, &declared.prefix));
         survey
     }
