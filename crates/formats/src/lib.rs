@@ -6,3 +6,5 @@ pub mod schema;
 pub mod spell;
 pub mod types;
 pub mod write;
+
+pub use read::reverse;

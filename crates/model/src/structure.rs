@@ -97,6 +97,9 @@ pub struct Origin {
     /// An XSD or a JSON Schema, relative to the project.
     #[serde(skip_serializing_if = "is_default")]
     pub schema: Option<String>,
+    /// Each node as it was last reversed. Reversing again keeps whatever has been edited since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reversed: IndexMap<String, String>,
 }
 
 /// The saved description of a file.

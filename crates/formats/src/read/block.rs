@@ -101,6 +101,12 @@ impl Block {
     }
 }
 
+/// Leaves off a last character that may be cut in two.
+pub fn whole_characters(bytes: &[u8]) -> &[u8] {
+    let last_start = bytes.iter().rposition(|byte| (*byte as i8) >= -0x40);
+    &bytes[..last_start.filter(|start| !bytes[*start].is_ascii()).unwrap_or(bytes.len())]
+}
+
 pub fn as_utf8(bytes: &[u8], origin: Position) -> Result<&str, Diagnostic> {
     simdutf8::compat::from_utf8(bytes)
         .map_err(|error| origin.after(&bytes[..error.valid_up_to()]).mark(wrong_encoding("UTF-8")))

@@ -12,7 +12,7 @@ use weft_model::Diagnostic;
 
 use super::{
     Context,
-    block::{self, Block, Document, Path, as_utf8},
+    block::{self, Block, Document, Path, as_utf8, whole_characters},
     input::Input,
     limits,
     parse::{
@@ -211,12 +211,6 @@ impl Cutter {
         let solid = |text: &str| text.split_ascii_whitespace().collect::<String>();
         self.assumed.as_ref().is_none_or(|(head, tail)| skeleton.get(*head..).map(solid) == Some(solid(tail)))
     }
-}
-
-/// Leaves off a last character that may be cut in two.
-fn whole_characters(bytes: &[u8]) -> &[u8] {
-    let last_start = bytes.iter().rposition(|byte| (*byte as i8) >= -0x40);
-    &bytes[..last_start.filter(|start| !bytes[*start].is_ascii()).unwrap_or(bytes.len())]
 }
 
 fn last_line_start(text: &[u8], has_quotes: bool) -> Option<usize> {

@@ -19,6 +19,7 @@ mod position;
 mod properties;
 mod reader;
 mod records;
+pub mod reverse;
 mod tables;
 mod verbatim;
 

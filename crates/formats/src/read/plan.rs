@@ -10,11 +10,11 @@ use super::{
     block::{Block, Path},
     infer::{
         declared::Declared,
-        main_list::{main_list, pattern_list},
+        main_list::{Choice, main_list, pattern_list},
         reading::{Inferrer, Reading},
         shape::Shape,
     },
-    parse::cells::{Cells, Key, Kind, ROOTS},
+    parse::cells::{Cells, Key, Kind, ROOTS, Tie},
     pipeline::{Framing, Pipeline, Stop},
     records::{self, Records},
 };
@@ -133,11 +133,13 @@ impl Plan {
         };
         let root_type = reading.data_type();
         let by_pattern = pattern_list(&reading).filter(|_| context.options.name_pattern.is_some());
-        let main = by_pattern.unwrap_or_else(|| main_list(&reading, shape, context.structure.is_some()));
+        let choice = if context.structure.is_some() { Choice::ByStructure } else { Choice::BySize };
+        let main = by_pattern.unwrap_or_else(|| main_list(&reading, shape, choice));
         let chosen = context.options.records.as_deref().filter(|path| !path.is_empty());
         let root_name = survey.root_element.as_ref().map(|key| &*key.name);
         let path = chosen.map_or(Ok(main.clone()), |typed| records::resolve(&root_type, typed, root_name))?;
-        let (is_main, keeps_parents) = (path == main, chosen.is_none());
+        let is_main = path == main || path == main_list(&reading, shape, Choice::BySize);
+        let keeps_parents = chosen.is_none();
 
         let whole = Records::new(&root_type, path.clone(), is_main, keeps_parents);
         notes.extend(whole.note());
@@ -193,10 +195,10 @@ impl Plan {
     }
 }
 
-fn root_reading(inferrer: &mut Inferrer, shape: &Shape, key: &Key) -> Reading {
+pub fn root_reading(inferrer: &mut Inferrer, shape: &Shape, key: &Key) -> Reading {
     // A table with no rows still has its header, and `<orders/>` has no orders.
     if shape.listed && shape.has_only(&[]) && !shape.has(Kind::Null) {
-        let columns = shape.children.iter().filter(|(key, _)| key.tie == super::parse::cells::Tie::Child);
+        let columns = shape.children.iter().filter(|(key, _)| key.tie == Tie::Child);
         return Reading::Object(inferrer.members(&columns.collect::<Vec<_>>(), key));
     }
     let is_hollow = shape.has_only(&[Kind::Plain]) && !shape.values.any_filled && shape.children.is_empty();

@@ -3,6 +3,7 @@
 mod bad_input;
 mod cases;
 mod large;
+mod structures;
 mod tables;
 mod trees;
 

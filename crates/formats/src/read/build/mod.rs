@@ -24,6 +24,8 @@ use scalar::Scalar;
 pub struct Misfit {
     pub column: u32,
     pub cell: u32,
+    /// The child that is missing or repeated, if the fault is not in the cell's own value.
+    pub child: Option<Key>,
     pub problem: Diagnostic,
 }
 
@@ -96,7 +98,12 @@ impl<'c> Builder<'c> {
             scalar.build(picks.iter().map(text_of), &mut misfits)
         };
         for pick in misfits.into_iter().map(|index| picks[index]) {
-            self.misfits.push(Misfit { column: id, cell: pick, problem: scalar.misfit(text_of(&pick).unwrap_or("")) });
+            self.misfits.push(Misfit {
+                column: id,
+                cell: pick,
+                child: None,
+                problem: scalar.misfit(text_of(&pick).unwrap_or("")),
+            });
         }
         values
     }
@@ -109,7 +116,7 @@ impl<'c> Builder<'c> {
             let is_valid = fits(cell);
             if !is_valid && cell.kind != Kind::Null {
                 let problem = Diagnostic::error(format!("expected {wanted}, but found {}", describe(cell.kind)));
-                self.misfits.push(Misfit { column: id, cell: *pick, problem });
+                self.misfits.push(Misfit { column: id, cell: *pick, child: None, problem });
             }
             is_valid
         };
@@ -148,7 +155,7 @@ impl<'c> Builder<'c> {
         let cells = self.cells;
         let (parent, child) = (cells.column(id), cells.find(id, key));
         if member.required {
-            self.require(id, picks, child, &member.name);
+            self.require(id, picks, child, member);
         }
         match (&member.part, child) {
             (Part::Many(_), _) => {
@@ -178,7 +185,12 @@ impl<'c> Builder<'c> {
         let (parent, column) = (self.cells.column(id), self.cells.column(child));
         let name = &column.key.name;
         let mut refuse = |cell: u32, cause: String| {
-            self.misfits.push(Misfit { column: id, cell, problem: Diagnostic::error(cause) });
+            self.misfits.push(Misfit {
+                column: id,
+                cell,
+                child: Some(column.key.clone()),
+                problem: Diagnostic::error(cause),
+            });
         };
         for list in column.lists.iter().filter(|_| !may_be_array) {
             refuse(list.parent, format!("`{name}` is a list, but the structure has a single value"));
@@ -195,7 +207,7 @@ impl<'c> Builder<'c> {
         if is_in_each { Cow::Borrowed(picks) } else { Cow::Owned(by_parent(&column.cells, parent, picks)) }
     }
 
-    fn require(&mut self, id: u32, picks: &[u32], child: Option<u32>, name: &str) {
+    fn require(&mut self, id: u32, picks: &[u32], child: Option<u32>, member: &Member) {
         let parent = self.cells.column(id);
         let mut has_it = vec![false; parent.cells.len()];
         for column in child.map(|child| self.cells.column(child)).iter() {
@@ -207,8 +219,8 @@ impl<'c> Builder<'c> {
             has_it.get(**pick as usize) == Some(&false) && parent.cells[**pick as usize].kind != Kind::Null
         };
         for pick in picks.iter().filter(lacks_it) {
-            let problem = Diagnostic::error(format!("`{name}` is required, but missing"));
-            self.misfits.push(Misfit { column: id, cell: *pick, problem });
+            let problem = Diagnostic::error(format!("`{}` is required, but missing", member.name));
+            self.misfits.push(Misfit { column: id, cell: *pick, child: member.part.key().cloned(), problem });
         }
     }
 

@@ -89,7 +89,8 @@ impl Scalar {
                 primitive::<Float64Type>(parsed(texts, misfits, |text| parse_float(text, *mark)), data_type)
             }
             Self::Date(spelling) => {
-                let date = |text| moment(text, spelling).filter(|moment| moment.time.unwrap_or(0) == 0)?.day;
+                let is_plain = |moment: &Moment| moment.time.unwrap_or(0) == 0 && moment.offset.unwrap_or(0) == 0;
+                let date = |text| moment(text, spelling).filter(is_plain)?.day;
                 primitive::<Date32Type>(parsed(texts, misfits, date), data_type)
             }
             Self::Time(spelling) => {

@@ -171,9 +171,18 @@ impl<'s> Declared<'s> {
             None if node.kind == Type::Time => Spelling::Iso,
             None => style.dates.clone(),
         };
+        // A schema allows more than Weft's types hold, and what is valid must not be a reject.
+        let is_schema = self.structure.origin.schema.is_some();
+        let digits = values.digits(mark);
+        let is_temporal = matches!(node.kind, Type::Date | Type::Time | Type::Timestamp | Type::ZonedTimestamp);
         Ok(match node.kind {
+            _ if is_schema && is_temporal && values.is_beyond_temporal_types() => Scalar::Text,
+            Type::Integer | Type::Decimal if is_schema && digits.is_beyond_decimal() => {
+                digits.scalar(mark).unwrap_or(Scalar::Text)
+            }
+            Type::Integer if is_schema && digits.beyond_integer => digits.decimal(0, true, mark),
             Type::Integer => Scalar::Integer(mark),
-            Type::Decimal => values.digits(mark).decimal(node.scale.unwrap_or(0), node.fixed_scale, mark),
+            Type::Decimal => digits.decimal(node.scale.unwrap_or(0), node.fixed_scale, mark),
             Type::Float => Scalar::Float(mark),
             Type::Boolean => Scalar::Boolean,
             Type::Date => Scalar::Date(spelling),
@@ -191,7 +200,7 @@ impl<'s> Declared<'s> {
 }
 
 /// The data's key for a node. One that names no namespace also stands for the only element with its local name.
-fn key_in(data: &Shape, node: &Node, siblings: &[Node]) -> Key {
+pub fn key_in(data: &Shape, node: &Node, siblings: &[Node]) -> Key {
     let key = key_of(node);
     if key.namespace.is_some() || data.children.contains_key(&key) {
         return key;

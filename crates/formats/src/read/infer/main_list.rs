@@ -11,6 +11,13 @@ const MOST_OUTSIDE_BYTES: u64 = 64 << 10;
 /// A list this large holds the records, whatever else a structure allows.
 const BULK_BYTES: u64 = 512 << 10;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Choice {
+    BySize,
+    /// Sizes differ from file to file, and a structure is to give the same rows for each.
+    ByStructure,
+}
+
 struct Candidate {
     path: Vec<String>,
     holds_objects: bool,
@@ -18,8 +25,7 @@ struct Candidate {
 }
 
 /// The field names that lead to the main list. There are none if each top-level item is a record.
-/// With a structure, the choice does not turn on the sizes of lists, which differ from file to file.
-pub fn main_list(root: &Reading, shape: &Shape, declared: bool) -> Vec<String> {
+pub fn main_list(root: &Reading, shape: &Shape, choice: Choice) -> Vec<String> {
     if shape.listed {
         return Vec::new();
     }
@@ -32,9 +38,10 @@ pub fn main_list(root: &Reading, shape: &Shape, declared: bool) -> Vec<String> {
         let stands_out = list.holds_objects && list.bytes * 10 >= listed_bytes * 9;
         let outside = outside_of(root, shape, &list.path);
         let is_prominent = list.path.len() == 1 || list.bytes >= outside;
-        let is_chosen = if declared { is_alone } else { (is_alone || stands_out) && is_prominent };
+        let is_chosen = if choice == Choice::ByStructure { is_alone } else { (is_alone || stands_out) && is_prominent };
         let is_repeatable = outside <= MOST_OUTSIDE_BYTES * shape.count.max(1);
-        is_repeatable && (is_chosen || list.bytes >= BULK_BYTES * shape.count.max(1) || is_all(root, &list.path))
+        let is_bulk = list.bytes >= BULK_BYTES * shape.count.max(1);
+        is_repeatable && (is_chosen || is_bulk || is_all(root, &list.path))
     };
     match (lists.iter().filter(is_main).max_by_key(|list| list.bytes), root.members()) {
         (Some(list), _) => list.path.clone(),

@@ -34,6 +34,16 @@ impl Moment {
         Self { day: Some(date.to_epoch_days()), ..Self::default() }.followed_by(rest)
     }
 
+    /// Whether `text` is in ISO form but for a fraction finer than a microsecond.
+    pub fn is_too_fine(text: &str) -> bool {
+        let parts = text
+            .split_once('.')
+            .filter(|(whole, _)| whole.ends_with(|last: char| last.is_ascii_digit()) && whole.contains(':'));
+        parts.is_some_and(|(whole, rest)| {
+            Self::iso(&[whole, rest.trim_start_matches(|c: char| c.is_ascii_digit())].concat()).is_some()
+        })
+    }
+
     #[inline]
     fn followed_by(self, rest: &[u8]) -> Option<Self> {
         match rest {

@@ -8,7 +8,7 @@ use weft_model::{
 };
 
 use super::{
-    moment::Spelling,
+    moment::{Moment, Spelling},
     number::{Number, not_finite},
 };
 use crate::{
@@ -71,7 +71,7 @@ impl Style {
 pub struct Digits {
     whole: i32,
     scale: i32,
-    beyond_integer: bool,
+    pub beyond_integer: bool,
     beyond_float: bool,
     not_finite: bool,
     finite: bool,
@@ -108,9 +108,13 @@ impl Digits {
         }
     }
 
+    pub fn is_beyond_decimal(&self) -> bool {
+        self.whole.saturating_add(self.scale) > MAX_DIGITS.into()
+    }
+
     /// The narrowest type that keeps every digit.
-    fn scalar(&self, mark: Option<DecimalMark>) -> Option<Scalar> {
-        if !self.not_finite && self.whole.saturating_add(self.scale) <= MAX_DIGITS.into() {
+    pub fn scalar(&self, mark: Option<DecimalMark>) -> Option<Scalar> {
+        if !self.not_finite && !self.is_beyond_decimal() {
             let is_integer = self.scale == 0 && !self.beyond_integer;
             return Some(if is_integer { Scalar::Integer(mark) } else { self.decimal(0, false, mark) });
         }
@@ -141,6 +145,8 @@ pub struct Values {
     any_time: bool,
     pub any_zoned: bool,
     pub any_local: bool,
+    /// A date or time alone that has a zone, or a fraction finer than a microsecond.
+    any_too_precise: bool,
     /// A value that can be read in two ways.
     ambiguous: Option<String>,
     /// A value that keeps a column of numbers or dates from being typed.
@@ -224,10 +230,14 @@ impl Values {
         while wanted != 0 {
             let bit = 1 << wanted.trailing_zeros();
             wanted &= !bit;
-            let Some(moment) = style.spelling(bit).parse(text) else { continue };
+            let Some(moment) = style.spelling(bit).parse(text) else {
+                self.any_too_precise |= bit == ISO && style.declared && Moment::is_too_fine(text);
+                continue;
+            };
             // Only a timestamp keeps its zone, and `12:30` may be a score or a duration.
             let is_whole = moment.day.is_some() && moment.time.is_some();
             let is_short = bit == ISO && moment.day.is_none() && text.len() < "12:30:00".len();
+            self.any_too_precise |= !is_whole && moment.offset.unwrap_or(0) != 0;
             if (moment.offset.is_some() && !is_whole) || is_short {
                 continue;
             }
@@ -262,10 +272,15 @@ impl Values {
         self.any_time_alone |= other.any_time_alone;
         self.any_zoned |= other.any_zoned;
         self.any_local |= other.any_local;
+        self.any_too_precise |= other.any_too_precise;
     }
 
     pub fn digits(&self, mark: Option<DecimalMark>) -> Digits {
         self.bare.merged(if mark == Some(DecimalMark::Comma) { self.comma } else { self.point })
+    }
+
+    pub fn is_beyond_temporal_types(&self) -> bool {
+        self.any_too_precise || (self.any_zoned && self.any_local && self.any_time)
     }
 
     /// The column can only be numbers with a decimal comma.
@@ -334,7 +349,7 @@ impl Values {
     }
 
     /// Whether the numbers need their decimal mark to be stated.
-    #[expect(dead_code)]
+
     pub fn is_styled(&self, mark: Option<DecimalMark>) -> bool {
         let digits = self.digits(mark);
         digits.grouped || (mark == Some(DecimalMark::Comma) && digits.marked)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use weft_model::{Diagnostic, Structure, format::ReadOptions};
+use weft_model::{Diagnostic, Structure, Type, format::ReadOptions};
 
 use super::{
     Opening, Syntax,
@@ -14,8 +14,10 @@ use super::{
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub widths: Vec<u32>,
-    /// The widths were guessed, so the last column takes the rest of the line, and none may cut through a word.
+    /// The widths were guessed, so none may cut through a word.
     guessed: bool,
+    /// The last column takes the rest of the line, unless the options give its width.
+    open_ended: bool,
     columns: Vec<Key>,
 }
 
@@ -30,7 +32,12 @@ pub fn open(text: &str, options: &ReadOptions, structure: Option<&Structure>) ->
     }
     let guessed = given.is_empty();
     let widths = if guessed { guess_widths(sample.iter().map(|line| &text[line.clone()])) } else { given };
-    let mut layout = Layout { widths, guessed, columns: Vec::new() };
+    let mut layout = Layout {
+        widths,
+        guessed,
+        open_ended: options.widths.is_empty() && (guessed || nodes.last().is_some_and(|last| last.kind == Type::Text)),
+        columns: Vec::new(),
+    };
     let mut row = Vec::new();
     let rows = sample.into_iter().map(|line| {
         layout.split(text, line.clone(), &mut row);
@@ -76,7 +83,7 @@ impl Layout {
         row.clear();
         for (index, width) in self.widths.iter().enumerate() {
             let rest = &text[at..line.end];
-            let takes_rest = self.guessed && index + 1 == self.widths.len();
+            let takes_rest = self.open_ended && index + 1 == self.widths.len();
             let end = rest.char_indices().nth(*width as usize).filter(|_| !takes_rest);
             let (padded, after) = rest.split_at(end.map_or(rest.len(), |(end, _)| end));
             if self.guessed && !padded.ends_with(' ') && after.starts_with(|c| c != ' ') {
