@@ -111,7 +111,7 @@ fn table_of(argument: &str) -> (String, &str) {
         stem.set_extension("");
     }
     let parts = stem.iter().rev().map(|part| part.to_string_lossy());
-    let mut names = parts.map(|part| match part.split_once(['*', '?', '[']) {
+    let mut names = parts.map(|part| match part.split_once(['*', '?']) {
         Some((fixed, _)) if !exists => fixed.trim_end_matches(|c: char| !c.is_alphanumeric()).to_owned(),
         _ => part.into_owned(),
     });

@@ -7,11 +7,11 @@ use std::{
 };
 
 use serde_json::Value;
+use weft_formats::schema;
 use weft_model::{
-    AssetId, Diagnostic, Pipeline, Place, Project, Step,
+    AssetId, Diagnostic, Pipeline, Place, Project, Severity, Step,
     expression::{Piece, TokenKind, pieces, tokens, unquote},
     form::{Control, TextKind},
-    format::extension_of,
     project::ParameterType,
 };
 
@@ -41,6 +41,7 @@ pub fn of<'a>(project: &Project, folder: &'a Path) -> References<'a> {
         structure.origin.samples.iter().for_each(|mask| _ = found.add_mask(mask));
         structure.origin.schema.iter().for_each(|schema| found.require(schema, &place));
     }
+    found.add_schema_parts();
     for broken in &project.broken {
         let warning = Diagnostic::warning("the file is broken, so the bundle may lack the files that it refers to");
         found.warn(warning.advise("Mend it, then export again.").in_file(broken.id.path()));
@@ -98,10 +99,28 @@ impl References<'_> {
     }
 
     fn require(&mut self, mask: &str, place: &Place) {
-        if !self.add_mask(mask) || Path::new(mask).is_absolute() {
-            let cause = format!("the bundle does not hold `{mask}`, which is missing or outside the project");
-            let advice = "To take it along, put it in the project's folder and name it by a relative path.";
-            self.warn(Diagnostic::warning(cause).advise(advice).at(place.clone()));
+        if !self.add_mask(mask) {
+            self.warn(left_out(mask).at(place.clone()));
+        }
+    }
+
+    /// A schema needs every file that it includes or refers to.
+    fn add_schema_parts(&mut self) {
+        let files: Vec<PathBuf> = self.files.iter().map(|path| self.folder.join(path)).collect();
+        for file in files.iter().filter(|file| schema::is_schema(file)) {
+            match schema::files_of(file) {
+                Ok(parts) => {
+                    for part in parts {
+                        if !self.add(&part) {
+                            self.warn(left_out(&part.to_string_lossy()).in_file(file.display()));
+                        }
+                    }
+                }
+                Err(mut problem) => {
+                    problem.severity = Severity::Warning;
+                    self.warn(problem);
+                }
+            }
         }
     }
 
@@ -129,21 +148,14 @@ impl References<'_> {
         any
     }
 
-    /// Takes a file if it lies in the project, links followed, and with a schema all that it imports.
+    /// Takes a file if it lies in the project, links followed.
     pub fn add(&mut self, file: &Path) -> bool {
         let (Ok(real), Ok(folder)) = (fs::canonicalize(file), fs::canonicalize(self.folder)) else { return false };
         let Some(path) = self.relative(file).filter(|path| is_portable(path)) else { return false };
         if !real.is_file() || !real.starts_with(folder) {
             return false;
         }
-        if self.files.insert(path) {
-            for location in imports(file) {
-                // A reference is looked for by its path, and then by its name beside the file.
-                let name = location.rsplit('/').next().unwrap_or_default();
-                let beside = file.parent().unwrap_or(self.folder);
-                _ = self.add(&beside.join(&location)) || self.add(&beside.join(name));
-            }
-        }
+        self.files.insert(path);
         true
     }
 
@@ -158,6 +170,11 @@ impl References<'_> {
         }
         Some(path.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>()?.join("/"))
     }
+}
+
+fn left_out(path: &str) -> Diagnostic {
+    Diagnostic::warning(format!("the bundle does not hold `{path}`, which is missing or outside the project"))
+        .advise("To take it along, put it in the project's folder and name it by a relative path.")
 }
 
 /// The template as a mask, with `*` for what is unknown. `None` if it starts so, and could be anywhere.
@@ -187,23 +204,4 @@ fn concatenation(expression: &str, value_of: impl Fn(&str) -> Option<String>) ->
         _ => None,
     });
     parts.collect()
-}
-
-/// The locations that an XSD includes or imports, or that a JSON Schema refers to.
-fn imports(file: &Path) -> Vec<String> {
-    let (key, separator) = match &*extension_of(&file.to_string_lossy()).0 {
-        "xsd" => ("schemaLocation", '='),
-        "json" => ("\"$ref\"", ':'),
-        _ => return Vec::new(),
-    };
-    let bytes = fs::read(file).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    let locations = text.split(key).skip(1).filter_map(|after| {
-        let value = after.trim_start().strip_prefix(separator)?.trim_start();
-        let location = value.strip_prefix(['"', '\''])?.split(['"', '\'', '#']).next()?;
-        Some(location.replace("\\/", "/").replace('\\', "/").replace("%20", " "))
-    });
-    // Only schemas follow, so that a data file with a `$ref` cannot pull in just any file.
-    let is_schema = |location: &String| matches!(&*extension_of(location).0, "xsd" | "json");
-    locations.filter(is_schema).collect::<BTreeSet<_>>().into_iter().collect()
 }
