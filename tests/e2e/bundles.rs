@@ -50,15 +50,21 @@ fn a_bundle_holds_what_the_project_reads_and_no_more() {
         ("p/weft.json", &manifest.to_string()),
         ("p/pipelines/load.json", &reading(&paths)),
         ("p/structures/order.json", &structure.to_string()),
-        ("p/xsd/main/a.xsd", r#"<schema xmlns="http://www.w3.org/2001/XMLSchema"><include schemaLocation="../parts/b.xsd"/></schema>"#),
+        (
+            "p/xsd/main/a.xsd",
+            r#"<schema xmlns="http://www.w3.org/2001/XMLSchema"><include schemaLocation="../parts/b.xsd"/></schema>"#,
+        ),
     ]);
     taken.iter().chain(&left).for_each(|file| sandbox.write(&format!("p/{file}"), "x"));
     sandbox.write("p/xsd/parts/b.xsd", r#"<schema xmlns="http://www.w3.org/2001/XMLSchema"/>"#);
     #[cfg(unix)]
     std::os::unix::fs::symlink(sandbox.path("outside.csv"), sandbox.path("p/dev/link.csv")).unwrap();
 
-    sandbox.weft("export p -o p.weft.json").ends(0, &["does not hold `../outside.csv`", "`${file_path}` is known only"]);
-    let mut wanted = [&taken[..], &["weft.json", "pipelines/load.json", "structures/order.json", "xsd/main/a.xsd"]].concat();
+    sandbox
+        .weft("export p -o p.weft.json")
+        .ends(0, &["does not hold `../outside.csv`", "`${file_path}` is known only"]);
+    let mut wanted =
+        [&taken[..], &["weft.json", "pipelines/load.json", "structures/order.json", "xsd/main/a.xsd"]].concat();
     wanted.sort_unstable();
     assert_eq!(bundled(&sandbox, "p.weft.json"), wanted);
     sandbox.weft("export p -o p/weft.json").ends(2, &["part of the project"]);
@@ -77,7 +83,8 @@ fn import_writes_over_nothing() {
 #[test]
 fn import_stays_inside_its_folder() {
     let sandbox = Sandbox::with(&[]);
-    let bundle = |path: &str| json!({ "weft_bundle": 1, "files": { "weft.json": { "text": "" }, path: { "text": "" } } });
+    let bundle =
+        |path: &str| json!({ "weft_bundle": 1, "files": { "weft.json": { "text": "" }, path: { "text": "" } } });
     let absolute = sandbox.path("escaped").display().to_string();
     for path in ["../escaped", "a/../../escaped", "..\\escaped", &absolute, ".git/config", ".weft/state.json"] {
         sandbox.write("b.json", bundle(path).to_string());

@@ -1,8 +1,13 @@
 //! The end-to-end tests. They are one binary, because each binary would link DataFusion again.
 
-mod cases;
+mod bad_input;
 mod bundles;
+mod cases;
+mod commands;
+mod example;
 mod generated;
 mod sandbox;
 mod scale;
 mod store;
+#[cfg(target_os = "linux")]
+mod windows;

@@ -33,7 +33,7 @@ pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
     read.options = convert.reading.options();
     let mut saved = ReadOptions::default();
     if let Some(file) = &convert.structure {
-        let (name, structure) = (file.display().to_string(), read_structure(file)?);
+        let (name, structure) = (file.display().to_string(), read_structure(file, None)?);
         saved = structure.options.clone();
         read.structure = Some((*literal(&name)).into());
         project.structures.insert(name, structure);

@@ -2,11 +2,19 @@
 
 use std::path::Path;
 
-use weft_model::{Asset, AssetId, Diagnostic, Structure};
+use weft_formats::schema;
+use weft_model::{Asset, AssetId, Diagnostic, Place, Structure};
 
 use crate::disk;
 
-pub fn read_structure(file: &Path) -> Result<Structure, Diagnostic> {
-    let name = file.display().to_string();
-    Structure::from_json(&AssetId::structure(&name), &String::from_utf8_lossy(&disk::read(file)?))
+/// Reads a saved structure, an XSD or a JSON Schema. `root` names the schema's element that documents start with.
+pub fn read_structure(file: &Path, root: Option<&str>) -> Result<Structure, Diagnostic> {
+    if schema::is_schema(file) {
+        return schema::reverse(file, root);
+    }
+    let text = disk::read(file)?;
+    Structure::from_json(&AssetId::structure(""), &String::from_utf8_lossy(&text)).map_err(|mut problem| {
+        problem.place = Place { asset: None, file: Some(file.display().to_string()), ..problem.place.clone() };
+        problem.advise("Name an XSD, a JSON Schema, or a structure such as `weft reverse --json` prints.")
+    })
 }
