@@ -1,6 +1,6 @@
 //! The right panel: the selected step's settings, or else the pipeline's parameters.
 
-use egui::{Id, Ui};
+use egui::{Id, ScrollArea, Ui, UiBuilder};
 use egui_phosphor::regular as icon;
 use weft_model::{Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pipeline::OnError, project::Parameter};
 
@@ -20,6 +20,7 @@ use crate::{
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
     let selection = &workspace.selection;
+selection.only_step().into_iter().for_each(|id| show_general_problems(ui, workspace, pipeline, id));
     scrolled(ui, ("settings", selection.only_step()), space::L, |ui| {
         ui.spacing_mut().item_spacing.y = space::M;
         match (selection.only_step(), &selection.wire) {
@@ -32,6 +33,26 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
             }
         }
     });
+}
+
+/// They stand at the foot, where their coming and going moves no control from under the pointer.
+fn show_general_problems(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepId) {
+    let values = pipeline.steps[id].settings.to_value();
+    let problems = FormView::of_step(workspace, pipeline, id, &values).general_problems();
+    let (room, measured) = (ui.available_rect_before_wrap(), Id::new("height of problems"));
+    let wanted: f32 = ui.data(|data| data.get_temp(measured)).unwrap_or_default();
+    let height = if problems.is_empty() { 0.0 } else { wanted.min(room.height() * 0.4) };
+    let (above, foot) = room.split_top_bottom_at_y(room.bottom() - height);
+    let mut footer = ui.new_child(UiBuilder::new().id_salt("problems").max_rect(foot));
+    if !problems.is_empty() {
+        let area = ScrollArea::vertical().min_scrolled_height(0.0).content_margin(space::S);
+        let shown = area.show(&mut footer, |ui| problems.iter().for_each(|problem| _ = problem_card(ui, problem)));
+        if shown.content_size.y != wanted {
+            ui.data_mut(|data| data.insert_temp(measured, shown.content_size.y));
+            ui.request_repaint();
+        }
+    }
+    ui.set_max_height(above.height());
 }
 
 fn heading(ui: &mut Ui, glyph: &str, title: &str) {

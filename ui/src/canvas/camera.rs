@@ -7,7 +7,7 @@ use crate::command::Command;
 const ZOOMS: std::ops::RangeInclusive<f32> = 0.1..=2.0;
 const ZOOM_STEP: f32 = 1.25;
 /// Kept clear at the edges, where the toolbar and the badges are.
-const MARGIN: Vec2 = vec2(24.0, 48.0);
+const MARGIN: Vec2 = vec2(20.0, 40.0);
 
 #[derive(Clone)]
 pub struct Camera {
@@ -31,7 +31,7 @@ impl Camera {
         self.screen = screen;
         if std::mem::take(&mut self.wants_fit) && content.is_positive() {
             self.zoom = ((screen.size() - 2.0 * MARGIN) / content.size()).min_elem().clamp(*ZOOMS.start(), 1.0);
-            self.center_on(content.center() + vec2(0.0, MARGIN.y / 3.0));
+            self.center_on(content.center() + vec2(0.0, MARGIN.y / 2.0));
         }
     }
 

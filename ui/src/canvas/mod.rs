@@ -21,7 +21,7 @@ use crate::{
     action::{Link, Placement, ProjectAction, Selection},
     command::Command,
     dialog::Dialog,
-    theme::colors,
+    theme::{colors, space},
     widgets::{describe, menu, menu_divider},
     workspace::Workspace,
 };
@@ -48,7 +48,8 @@ impl Canvas {
     pub fn show(&mut self, ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
         let screen = ui.available_rect_before_wrap();
         ui.shrink_clip_rect(screen);
-        let background = ui.interact(screen, ui.id().with("canvas"), Sense::CLICK | Sense::DRAG);
+        // The edges are left to the panels around it, which are resized there.
+let background = ui.interact(screen.shrink(space::XS), ui.id().with("canvas"), Sense::CLICK | Sense::DRAG);
         describe(ui, &background, WidgetType::Other, "Canvas");
         let scene = self.lay_out(ui, workspace, pipeline, screen);
         self.paint_grid(ui, screen);

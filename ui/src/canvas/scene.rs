@@ -4,7 +4,7 @@ use egui::{Color32, FontId, Pos2, Rect, Stroke, Vec2, epaint::CubicBezierShape, 
 use indexmap::IndexMap;
 use weft_model::{Pipeline, Port, StepId, Wire};
 
-use super::layout::PORT_PITCH;
+use super::layout::{PORT_PITCH, STEP};
 use crate::workspace::Workspace;
 
 /// How near the pointer must be to a wire for a click, and for a drop.
@@ -83,6 +83,7 @@ impl Scene<'_> {
 /// A wire's path. A long one runs straight, and turns only near its end.
 pub fn curve(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
     const SEGMENTS: usize = 24;
+if to.x < from.x - 32.0 * zoom { return way_back(from, to, zoom); }
     let bend = Pos2 { x: from.x.max(to.x - 112.0 * zoom), ..from };
     let span = to.x - bend.x;
     let reach = Vec2::X * if span >= 24.0 * zoom { span * 0.55 } else { (48.0 * zoom - span * 0.25).min(160.0 * zoom) };
@@ -90,6 +91,20 @@ pub fn curve(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
     let bezier = CubicBezierShape::from_points_stroke(points, false, Color32::TRANSPARENT, Stroke::NONE);
     let straight = (bend.x > from.x + 1.0).then_some(from);
     straight.into_iter().chain((0..=SEGMENTS).map(|index| bezier.sample(index as f32 / SEGMENTS as f32))).collect()
+}
+
+/// A wire to a step further left goes round, between the two steps' rows or else below them.
+fn way_back(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
+    let (clearance, rounding) = (Vec2::X * 18.0 * zoom, 14.0 * zoom);
+    let has_gap = (to.y - from.y).abs() > STEP.y * 1.4 * zoom;
+    let level = if has_gap { (from.y + to.y) / 2.0 } else { from.y.max(to.y) + STEP.y * zoom };
+    let (out, back) = (from + clearance, to - clearance);
+    let corners = [from, out, Pos2 { y: level, ..out }, Pos2 { y: level, ..back }, back, to];
+    let rounded = corners.windows(3).flat_map(|three| {
+        let [start, end] = [three[0], three[2]].map(|other| three[1] + (other - three[1]).normalized() * rounding);
+        (0..=6).map(|index| index as f32 / 6.0).map(move |part| start.lerp(three[1], part).lerp(three[1].lerp(end, part), part))
+    });
+    [from].into_iter().chain(rounded).chain([to]).collect()
 }
 
 /// The point halfway along a path.

@@ -4,7 +4,7 @@ pub mod cells;
 mod problems;
 mod profile;
 mod runs;
-mod table;
+pub mod table;
 mod tree;
 
 use egui::{Id, Popup, Ui};
@@ -16,7 +16,7 @@ use weft_model::{
 };
 
 use crate::{
-    action::{ProjectAction, Selection},
+    action::ProjectAction,
     command::Command,
     theme::{colors, size, space, text},
     widgets::{Button, IconButton, Row, Tab, bar, divider, empty_state, label, menu, with_state},
@@ -66,7 +66,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
         divider(ui);
         match (workspace.dock, &port) {
             (DockTab::Data, Some(port)) => show_data(ui, workspace, port, view),
-            (DockTab::Data, None) => offer_a_step(ui, workspace, pipeline),
+            (DockTab::Data, None) => offer_a_step(ui, workspace),
             (DockTab::Problems, _) => problems::show(ui, workspace, pipeline, &problems),
             (DockTab::Runs, _) => runs::show(ui, workspace),
         }
@@ -157,15 +157,9 @@ fn show_data(ui: &mut Ui, workspace: &Workspace, port: &Port, view: &mut View) {
     }
 }
 
-fn offer_a_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
-    let last = pipeline.in_order().pop();
-    let (advice, button) = match last {
-        Some(_) => ("Click a step or a wire to see the rows that pass through it.", "Show the last step"),
-        None => ("Each step's rows appear here as you build.", "Add a step"),
-    };
-    match (empty_state(ui, icon::TABLE, "See your data", advice, Some(Button::new(button))), last) {
-        (true, Some(step)) => workspace.select(Selection::of_step(step)),
-        (true, None) => workspace.act(Command::AddStep),
-        (false, _) => {}
+fn offer_a_step(ui: &mut Ui, workspace: &Workspace) {
+    let advice = "Click a step or a wire, and its rows appear here.";
+    if empty_state(ui, icon::TABLE, "No rows yet", advice, Some(Button::new("Add a step").icon(icon::PLUS))) {
+        workspace.act(Command::AddStep);
     }
 }

@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui, page: &Page) {
             let (_, [name, kind, nulls, distinct, range, chart]) = allocate_line(ui, size::CONTROL);
             let response = ui.interact(name, Id::new(("profile", &field.name)), Sense::DRAG);
             response.dnd_set_drag_payload(DraggedField(vec![field.name.clone()]));
-            describe(ui, &response, WidgetType::Label, &format!("Field {}", field.name));
+            describe(ui, &response, WidgetType::Other, &format!("Field {}", field.name));
             describe_value(&response, &facts(profile).join(", "));
             let line =
                 |rect, words: &str, font, ink| paint_line(ui.painter(), rect, Align2::LEFT_CENTER, words, font, ink);

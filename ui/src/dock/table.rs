@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use egui::{Align2, Popup, Sense, Stroke, Ui, WidgetType, vec2};
+use egui::{Align2, Id, Popup, Sense, Stroke, Ui, WidgetType, vec2};
 use egui_phosphor::regular as icon;
 use egui_table::{CellInfo, Column, HeaderCellInfo, HeaderRow, PrefetchInfo, Table, TableDelegate};
 use weft_model::{
@@ -25,31 +25,47 @@ const HEADER_HEIGHT: f32 = 52.0;
 const ROW_HEIGHT: f32 = 26.0;
 const NUMBERS_WIDTH: f32 = 52.0;
 
+type Fetched = Rc<Result<Answer, Diagnostic>>;
+
 struct Rows<'a> {
-    workspace: &'a Workspace,
-    port: &'a Port,
     first: &'a Page,
-    pages: HashMap<usize, Rc<Result<Answer, Diagnostic>>>,
-    view: &'a mut View,
+    /// What the columns measure when the table sizes them.
+    widths: Vec<f32>,
+    fetch: &'a dyn Fn(usize) -> Option<Fetched>,
+    later: HashMap<usize, Fetched>,
+    current: usize,
+    clicked: Option<(usize, bool)>,
 }
 
-pub fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, first: &Page, view: &mut View) {
+pub(super) fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, first: &Page, view: &mut View) {
+    let fetch = |offset| workspace.outbox.ask(Question::Page { port: port.clone(), offset });
+    if let Some((row, is_nested)) = show_page(ui, Id::new(port), first, workspace.row, &fetch) {
+        workspace.act(ProjectAction::ShowRow(row));
+        *view = if is_nested { View::Tree } else { View::Table };
+    }
+}
+
+/// `fetch` gives the later page at an offset. Gives the row that was clicked, and whether on a nested value.
+pub fn show_page(ui: &mut Ui, id: Id, first: &Page, current: usize, fetch: &dyn Fn(usize) -> Option<Fetched>) -> Option<(usize, bool)> {
     let room = ui.available_rect_before_wrap();
     ui.painter().rect_filled(room.with_max_y(room.top() + HEADER_HEIGHT), 0.0, colors(ui).recess);
     let numbers = Column::new(NUMBERS_WIDTH).range(NUMBERS_WIDTH..=NUMBERS_WIDTH).resizable(false);
+    let mut widths: Vec<f32> = (0..first.fields.len()).map(|index| fitting_width(ui, first, index)).collect();
+    let stretch = ((room.width() - NUMBERS_WIDTH - space::XS) / widths.iter().sum::<f32>()).clamp(1.0, 1.5);
+    widths.iter_mut().for_each(|width| *width = (*width * stretch).floor());
     let fields = first.fields.iter().enumerate().map(|(index, field)| {
-        Column::new(fitting_width(ui, first, index)).range(48.0..=1200.0).id(egui::Id::new((port, &field.name)))
+        Column::new(widths[index]).range(48.0..=1200.0).id(id.with(&field.name))
     });
     let columns: Vec<Column> = std::iter::once(numbers).chain(fields).collect();
-    let table = Table::new().id_salt(port).num_rows(first.available as u64).columns(columns).num_sticky_cols(1);
-    table
-        .headers([HeaderRow::new(HEADER_HEIGHT)])
-        .show(ui, &mut Rows { workspace, port, first, pages: HashMap::new(), view });
+    let table = Table::new().id_salt(id).num_rows(first.available as u64).columns(columns).num_sticky_cols(1);
+    let mut rows = Rows { first, widths, fetch, later: HashMap::new(), current, clicked: None };
+    table.headers([HeaderRow::new(HEADER_HEIGHT)]).show(ui, &mut rows);
     if first.available == 0 {
         let below =
             &mut ui.new_child(egui::UiBuilder::new().max_rect(room.with_min_y(room.top() + HEADER_HEIGHT + space::XL)));
         empty_state(below, icon::EMPTY, "No rows", "The fields are known, but no row comes through here.", None);
     }
+    rows.clicked
 }
 
 fn fitting_width(ui: &Ui, page: &Page, index: usize) -> f32 {
@@ -62,11 +78,8 @@ fn fitting_width(ui: &Ui, page: &Page, index: usize) -> f32 {
 
 impl TableDelegate for Rows<'_> {
     fn prepare(&mut self, info: &PrefetchInfo) {
-        for number in info.visible_rows.start as usize / PAGE_ROWS..=info.visible_rows.end as usize / PAGE_ROWS {
-            let page =
-                self.workspace.outbox.ask(Question::Page { port: self.port.clone(), offset: number * PAGE_ROWS });
-            self.pages.extend(page.map(|page| (number, page)));
-        }
+        let numbers = (info.visible_rows.start as usize / PAGE_ROWS).max(1)..=info.visible_rows.end as usize / PAGE_ROWS;
+        self.later.extend(numbers.filter_map(|number| Some((number, (self.fetch)(number * PAGE_ROWS)?))));
     }
 
     fn default_row_height(&self) -> f32 {
@@ -77,7 +90,8 @@ impl TableDelegate for Rows<'_> {
         let (colors, rect) = (colors(ui), ui.max_rect());
         ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, colors.divider));
         let Some(index) = cell.col_range.start.checked_sub(1) else { return };
-        let field = &self.first.fields[index];
+        if ui.is_sizing_pass() { return ui.set_min_width(self.widths[index]); }
+let field = &self.first.fields[index];
         let (name, chart) = rect.shrink2(vec2(space::M, 6.0)).split_top_bottom_at_y(rect.top() + size::ROW);
         let response = ui.interact(name, ui.id().with("field"), Sense::DRAG).on_hover_cursor(egui::CursorIcon::Grab);
         let words = paint_leading_icon(ui.painter(), name, type_icon(field.kind), colors.weak);
@@ -92,7 +106,7 @@ impl TableDelegate for Rows<'_> {
 
     fn row_ui(&mut self, ui: &mut Ui, row: u64) {
         let (colors, rect) = (colors(ui), ui.max_rect());
-        if row as usize == self.workspace.row && row > 0 {
+        if row as usize == self.current && row > 0 {
             ui.painter().rect_filled(rect, 0.0, colors.tint(colors.accent));
         } else if ui.rect_contains_pointer(rect) {
             ui.painter().rect_filled(rect, 0.0, colors.recess);
@@ -113,7 +127,11 @@ impl TableDelegate for Rows<'_> {
             );
             return;
         };
-        let Some(Ok(Answer::Page(page))) = self.pages.get(&(row / PAGE_ROWS)).map(|page| &**page) else { return };
+        let page = match self.later.get(&(row / PAGE_ROWS)).map(|page| &**page) {
+            Some(Ok(Answer::Page(page))) => page,
+            _ if row < PAGE_ROWS => self.first,
+            _ => return,
+        };
         let Some(cell) = page.rows.get(row % PAGE_ROWS).and_then(|cells| cells.get(index)) else { return };
         let (words, is_nested) = (cells::brief(cell), matches!(cell, Cell::List(..) | Cell::Object(_)));
         if is_nested {
@@ -125,8 +143,7 @@ impl TableDelegate for Rows<'_> {
         let response = ui.interact(ui.max_rect(), ui.id().with("cell"), Sense::CLICK);
         describe(ui, &response, WidgetType::Label, &words);
         if response.clicked() {
-            self.workspace.act(ProjectAction::ShowRow(row));
-            *self.view = if is_nested { View::Tree } else { View::Table };
+            self.clicked = Some((row, is_nested));
         }
         menu(Popup::context_menu(&response), |ui| {
             if Row::new("Copy the value").icon(icon::COPY).show(ui).clicked() {

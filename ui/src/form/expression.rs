@@ -160,7 +160,7 @@ impl FormView<'_> {
             None => add("No row to try it on", colors.weak),
         }
         match matches.filter(|_| kind == TextKind::Condition) {
-            Some(matches) => add(&format!(" · true for {} of {}", grouped(matches), grouped(*rows)), colors.weak),
+            Some(matches) => add(&format!(" · {} of {} match", grouped(matches), grouped(*rows)), colors.weak),
             None if kind.is_sql() => add(&format!(" · {}", value_type.word()), colors.weak),
             None => {}
         }

@@ -92,12 +92,15 @@ impl<'a> FormView<'a> {
         Self { step: Some((id, step)), inputs, diagnostics, ..form }
     }
 
+    /// The problems that belong under no control. The form leaves these to its panel.
+    pub fn general_problems(&self) -> Vec<&'a Diagnostic> {
+        let drawn: Vec<String> = self.form.walk(self.values).into_iter().map(|found| found.pointer).collect();
+        let is_general = |problem: &&Diagnostic| problem.place.setting.as_ref().is_none_or(|pointer| !drawn.contains(pointer));
+        self.diagnostics.iter().copied().filter(is_general).collect()
+    }
+
     /// Gives what the user changed.
     pub fn show(self, ui: &mut Ui) -> Vec<SettingEdit> {
-        let drawn: Vec<String> = self.form.walk(self.values).into_iter().map(|found| found.pointer).collect();
-        let is_general =
-            |problem: &&&Diagnostic| problem.place.setting.as_ref().is_none_or(|pointer| !drawn.contains(pointer));
-        self.diagnostics.iter().filter(is_general).for_each(|problem| self.show_problem(ui, problem));
         let (advanced, usual): (Vec<_>, Vec<_>) =
             self.spots(&self.form.settings, "", None).into_iter().partition(|spot| spot.setting.advanced);
         usual.iter().for_each(|spot| self.show_setting(ui, spot));

@@ -48,11 +48,11 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
     sized(ui, "sidebar", left, 224.0, Rangef::new(176.0, 360.0), &|ui| sidebar::show(ui, workspace));
     if let Some((_, pipeline)) = workspace.pipeline() {
         let heights = Rangef::new(size::TABS, (window.y - 240.0).max(size::TABS));
-        sized(ui, "dock", Panel::bottom("dock").frame(plain), 288.0, heights, &|ui| {
+        sized(ui, "dock", Panel::bottom("dock").frame(plain), 296.0, heights, &|ui| {
             dock::show(ui, workspace, pipeline)
         });
         let widths = Rangef::new(296.0, (window.x / 2.0).max(296.0));
-        sized(ui, "settings", Panel::right("settings").frame(plain), 344.0, widths, &|ui| {
+        sized(ui, "settings", Panel::right("settings").frame(plain), 328.0, widths, &|ui| {
             settings::show(ui, workspace, pipeline)
         });
     }

@@ -6,7 +6,7 @@ use egui::{
 use egui_phosphor::regular as icon;
 
 use super::{
-    Input, Row, describe, describe_value, label, outline_input, paint_icon, paint_leading_icon, paint_line, with_state,
+    Input, Row, describe, describe_value, label, outline_input, paint_icon, paint_leading_icon, paint_line, text_width, with_state,
 };
 use crate::theme::{colors, radius, size, space, text};
 
@@ -138,22 +138,24 @@ impl<'a> Select<'a> {
 
     /// Gives the item that was picked.
     pub fn show(self, ui: &mut Ui) -> Option<usize> {
-        const ROOM_FOR_CARET: f32 = 104.0;
+        
         let colors = colors(ui);
         let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), size::CONTROL), Sense::click());
         ui.painter().rect_filled(rect, radius::CONTROL, colors.surface);
         outline_input(ui, &response, self.faulty);
         let mut inner = rect.shrink2(vec2(space::S, 0.0));
-        if rect.width() > ROOM_FOR_CARET {
-            paint_icon(ui.painter(), inner.right_center() - vec2(6.0, 0.0), icon::CARET_DOWN, 12.0, colors.weak);
-            inner.max.x -= size::ICON;
-        }
         let current = self.current.and_then(|index| self.items.get(index));
         if let Some(glyph) = current.and_then(|item| item.icon) {
             inner = paint_leading_icon(ui.painter(), inner, glyph, colors.weak);
         }
         let (shown, ink) = current.map_or((self.placeholder, colors.faint), |item| (&item.label, colors.text));
-        paint_line(ui.painter(), inner, Align2::LEFT_CENTER, shown, text::body(), ink);
+        // In a narrow box the words matter more than the caret.
+let has_caret = rect.width() > size::MENU / 2.0 || text_width(ui, shown, text::body()) + space::M < inner.width();
+if has_caret {
+paint_icon(ui.painter(), inner.right_center() - vec2(5.0, 0.0), icon::CARET_DOWN, 12.0, colors.weak);
+inner.max.x -= space::M;
+}
+paint_line(ui.painter(), inner, Align2::LEFT_CENTER, shown, text::body(), ink);
         describe(ui, &response, WidgetType::ComboBox, self.label);
         describe_value(&response, shown);
         Self::list(&response, self.items, self.current, true)

@@ -170,12 +170,13 @@ impl Workspace {
         self.preview.summary.port(port).and_then(|port| port.fields.as_deref()).unwrap_or_default()
     }
 
-    /// The port whose rows the data panel shows. While a step gives none, its input is of more help than nothing.
+    /// The port whose rows the data panel shows: the selection's, or else the last step's.
+/// While a step gives none, its input is of more help than nothing.
     pub fn shown_port(&self) -> Option<Port> {
         let (_, pipeline) = self.pipeline()?;
         let of_wire = self.selection.wire.as_ref().map(|wire| wire.from.clone());
         self.chosen_port.clone().or(of_wire).or_else(|| {
-            let step = self.selection.only_step()?;
+            let step = self.selection.steps.last().or_else(|| pipeline.in_order().pop())?;
             let output = pipeline.main_output(step).unwrap_or_else(|| Port::new(step.clone(), OUT));
             let has_rows = |port: &Port| self.preview.summary.port(port).is_some_and(|port| port.rows.is_some());
             let input = pipeline.inputs_of(step).first().map(|wire| wire.from.clone());
@@ -242,8 +243,12 @@ impl Workspace {
             Event::Progressed(progress) => self.runs.current.iter_mut().for_each(|run| run.1 = progress.clone()),
             Event::Finished { started_at, report } if self.runs.current.take().is_some() => {
                 if let (Status::Done, false) = (report.status, self.dock == DockTab::Runs) {
-                    let (files, time) = (counted(report.written.len() as u64, "file"), duration(report.milliseconds));
-                    self.act(Action::Report(Diagnostic::note(format!("the run wrote {files} in {time}"))));
+let files = match &report.written[..] {
+ [only] => format!("`{}`", self.relative(&only.path)),
+ all => counted(all.len() as u64, "file"),
+};
+let cause = format!("the run wrote {files} in {}", duration(report.milliseconds));
+self.act(Action::Report(Diagnostic::note(cause)));
                 } else {
                     self.dock = DockTab::Runs;
                 }
