@@ -18,7 +18,7 @@ use weft_ui::{Designer, Host};
 use weft_workbench::Session;
 
 /// Only a test that is going to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(8);
 
 struct Link(Session, mpsc::Receiver<message::Event>);
 

@@ -7,10 +7,13 @@ use std::{
 };
 
 use weft_engine::{Control, Job, Preview, Previewer};
+use weft_formats::read::Source;
 use weft_model::{
-    Diagnostic, StepId,
+    Diagnostic, Settings, StepId,
+    form::TextKind,
+    format::ReadOptions,
     message::{Answer, Event, PAGE_ROWS, Question},
-    preview::Summary,
+    preview::{Cell, Summary},
 };
 
 use super::{Emit, guarded};
@@ -117,9 +120,21 @@ impl Last {
             Question::Value { step, setting, kind, text, row } => {
                 self.preview.evaluate(step, setting, *kind, text, *row).map(Answer::Value)
             }
-            Question::Parts { .. } => Ok(Answer::Parts(Vec::from_iter(self.job.environment.clone().filter(|_| false)))),
+            Question::Parts { step, kind } => self.parts(step, *kind).map(Answer::Parts),
             Question::Folder { .. } => Err(no_rows()),
         }
+    }
+
+    fn parts(&self, step: &StepId, kind: TextKind) -> Result<Vec<String>, Diagnostic> {
+        let settings = self.job.project.pipeline(&self.job.pipeline)?.steps.get(step).map(|step| &step.settings);
+        let Some(Settings::ReadFile(read)) = settings else { return Err(no_rows()) };
+        let Some(Cell::Text(mask)) = self.preview.evaluate(step, "/path", TextKind::SourcePath, &read.path, 0)?.value else {
+            return Err(no_rows());
+        };
+        // A sheet or a path that is wrong must not hide the right ones.
+        let options = ReadOptions { records: None, sheet: None, ..read.options.clone() };
+        let source = Source { files: weft_engine::matching_files(&self.job.folder, &mask)?, options, ..Source::default() };
+        if kind == TextKind::Sheet { source.sheets() } else { source.record_paths() }
     }
 }
 
