@@ -72,7 +72,10 @@ fn a_box_selects_and_the_clipboard_carries_steps_as_json() {
     let (from, to) = (driver.canvas(0.05, 0.1), driver.canvas(0.95, 0.8));
     driver.drag(from, to);
     driver.send([Event::Copy]);
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&driver.clipboard).unwrap()["steps"]["save"]["kind"], "write_file");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&driver.clipboard).unwrap()["steps"]["save"]["kind"],
+        "write_file"
+    );
     let (above, copied) = (driver.canvas(0.2, 0.15), driver.clipboard.clone());
     driver.send([Event::PointerMoved(above), Event::Paste(copied)]);
     driver.expect_value("Wire from orders 2 to save 2", "3");
@@ -199,7 +202,8 @@ fn a_note_is_typed_on_the_canvas_and_an_empty_one_goes() {
 
 #[test]
 fn cells_from_a_spreadsheet_are_pasted_into_typed_rows() {
-    let folder = project(json!({"typed": {"kind": "rows", "settings": {"fields": [{"name": "a"}, {"name": "b"}]}}}), &[]);
+    let folder =
+        project(json!({"typed": {"kind": "rows", "settings": {"fields": [{"name": "a"}, {"name": "b"}]}}}), &[]);
     let mut driver = Driver::start(Some(folder.path()));
     driver.click("Step typed");
     driver.click("Add a row");
@@ -212,7 +216,8 @@ fn cells_from_a_spreadsheet_are_pasted_into_typed_rows() {
 #[test]
 fn a_record_path_is_picked_from_the_files_lists() {
     let folder = project(json!({"read": {"kind": "read_file", "settings": {"path": "a.json"}}}), &[]);
-    fs::write(folder.path().join("a.json"), r#"{"orders": [{"id": 1, "lines": [{"sku": "P"}, {"sku": "Q"}]}]}"#).unwrap();
+    fs::write(folder.path().join("a.json"), r#"{"orders": [{"id": 1, "lines": [{"sku": "P"}, {"sku": "Q"}]}]}"#)
+        .unwrap();
     let mut driver = Driver::start(Some(folder.path()));
     driver.click("Step read");
     driver.click("Format options");
@@ -232,7 +237,9 @@ fn every_kind_of_step_has_a_form_whose_controls_are_all_named() {
         driver.click(&format!("Add {}", kind.about().label));
         driver.expect_value("Step name", kind.about().label);
         for node in driver.harness.root().children_recursive().map(|node| node.accesskit_node()) {
-            if [Role::Button, Role::TextInput, Role::MultilineTextInput, Role::ComboBox, Role::CheckBox].contains(&node.role()) {
+            if [Role::Button, Role::TextInput, Role::MultilineTextInput, Role::ComboBox, Role::CheckBox]
+                .contains(&node.role())
+            {
                 let label = node.label().unwrap_or_default();
                 assert!(!label.is_empty() && !label.contains('_'), "{kind:?} has a {:?} called {label:?}", node.role());
             }

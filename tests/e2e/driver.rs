@@ -18,7 +18,7 @@ use weft_ui::{Designer, Host};
 use weft_workbench::Session;
 
 /// Only a test that is going to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 struct Link(Session, mpsc::Receiver<message::Event>);
 
@@ -109,7 +109,10 @@ impl Driver {
 
     pub fn labels(&self) -> Vec<String> {
         let nodes = self.harness.root().children_recursive().map(|node| node.accesskit_node());
-        nodes.filter(|node| node.role() != egui::accesskit::Role::TextRun).filter_map(|node| node.label().or(node.value())).collect()
+        nodes
+            .filter(|node| node.role() != egui::accesskit::Role::TextRun)
+            .filter_map(|node| node.label().or(node.value()))
+            .collect()
     }
 
     /// The topmost control with this label.

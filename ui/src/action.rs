@@ -19,7 +19,7 @@ pub enum Action {
     Show(Dialog),
     Report(Diagnostic),
     /// Something to do in the open project.
-    Project(ProjectAction),
+    Project(Box<ProjectAction>),
 }
 
 pub enum ProjectAction {
@@ -144,6 +144,6 @@ impl From<Dialog> for Action {
 
 impl From<ProjectAction> for Action {
     fn from(action: ProjectAction) -> Self {
-        Self::Project(action)
+        Self::Project(Box::new(action))
     }
 }

@@ -209,7 +209,7 @@ impl Designer {
             (Action::Show(dialog), _) => self.dialog = Some(dialog),
             (Action::Report(problem), _) => return Err(problem),
             (Action::Command(command), _) => self.obey(command)?,
-            (Action::Project(action), Some(workspace)) => workspace.apply(action, &self.ctx)?,
+            (Action::Project(action), Some(workspace)) => workspace.apply(*action, &self.ctx)?,
             (Action::Project(_), None) => {}
         }
         Ok(())

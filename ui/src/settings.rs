@@ -20,7 +20,7 @@ use crate::{
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
     let selection = &workspace.selection;
-selection.only_step().into_iter().for_each(|id| show_general_problems(ui, workspace, pipeline, id));
+    selection.only_step().into_iter().for_each(|id| show_general_problems(ui, workspace, pipeline, id));
     scrolled(ui, ("settings", selection.only_step()), space::L, |ui| {
         ui.spacing_mut().item_spacing.y = space::M;
         match (selection.only_step(), &selection.wire) {

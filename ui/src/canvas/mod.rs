@@ -49,7 +49,7 @@ impl Canvas {
         let screen = ui.available_rect_before_wrap();
         ui.shrink_clip_rect(screen);
         // The edges are left to the panels around it, which are resized there.
-let background = ui.interact(screen.shrink(space::XS), ui.id().with("canvas"), Sense::CLICK | Sense::DRAG);
+        let background = ui.interact(screen.shrink(space::XS), ui.id().with("canvas"), Sense::CLICK | Sense::DRAG);
         describe(ui, &background, WidgetType::Other, "Canvas");
         let scene = self.lay_out(ui, workspace, pipeline, screen);
         self.paint_grid(ui, screen);

@@ -26,12 +26,11 @@ pub struct Scene<'a> {
     pub wires: Vec<(&'a Wire, Vec<Pos2>)>,
 }
 
-impl Scene<'_> {
+impl<'a> Scene<'a> {
     /// Lays the wires, once the steps have their places.
     pub fn lay_wires(&mut self, visible: Rect) {
-        let lay = |wire| {
-            let Wire { from, to } = &wire as &Wire;
-            let (from, to) = (self.port(from, Side::Output)?, self.port(to, Side::Input)?);
+        let lay = |wire: &'a Wire| {
+            let (from, to) = (self.port(&wire.from, Side::Output)?, self.port(&wire.to, Side::Input)?);
             Rect::from_two_pos(from, to).expand(96.0).intersects(visible).then(|| (wire, curve(from, to, self.zoom)))
         };
         self.wires = self.pipeline.wires.iter().filter_map(lay).collect();
@@ -83,7 +82,9 @@ impl Scene<'_> {
 /// A wire's path. A long one runs straight, and turns only near its end.
 pub fn curve(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
     const SEGMENTS: usize = 24;
-if to.x < from.x - 32.0 * zoom { return way_back(from, to, zoom); }
+    if to.x < from.x - 32.0 * zoom {
+        return way_back(from, to, zoom);
+    }
     let bend = Pos2 { x: from.x.max(to.x - 112.0 * zoom), ..from };
     let span = to.x - bend.x;
     let reach = Vec2::X * if span >= 24.0 * zoom { span * 0.55 } else { (48.0 * zoom - span * 0.25).min(160.0 * zoom) };
@@ -102,7 +103,9 @@ fn way_back(from: Pos2, to: Pos2, zoom: f32) -> Vec<Pos2> {
     let corners = [from, out, Pos2 { y: level, ..out }, Pos2 { y: level, ..back }, back, to];
     let rounded = corners.windows(3).flat_map(|three| {
         let [start, end] = [three[0], three[2]].map(|other| three[1] + (other - three[1]).normalized() * rounding);
-        (0..=6).map(|index| index as f32 / 6.0).map(move |part| start.lerp(three[1], part).lerp(three[1].lerp(end, part), part))
+        (0..=6)
+            .map(|index| index as f32 / 6.0)
+            .map(move |part| start.lerp(three[1], part).lerp(three[1].lerp(end, part), part))
     });
     [from].into_iter().chain(rounded).chain([to]).collect()
 }

@@ -62,9 +62,7 @@ impl Dialog {
                 Self::FindCommand => finder::find_command(ui, workspace, outbox),
                 Self::FindStep { placement, .. } => finder::find_step(ui, placement, outbox),
                 Self::Pick(picker) => picker.show(ui, welcome, workspace, outbox),
-                Self::NewProject { parent, name, is_fresh } => {
-                    new_project(ui, parent, name, std::mem::take(is_fresh), outbox)
-                }
+                Self::NewProject { parent, name, is_fresh } => new_project(ui, parent, name, is_fresh, outbox),
             }
         });
         let is_done = shown.inner || shown.should_close();
@@ -76,13 +74,12 @@ impl Dialog {
     }
 }
 
-fn new_project(ui: &mut Ui, parent: &str, name: &mut String, is_fresh: bool, outbox: &Outbox) -> bool {
+fn new_project(ui: &mut Ui, parent: &str, name: &mut String, is_fresh: &mut bool, outbox: &Outbox) -> bool {
     let colors = colors(ui);
     label(ui, "New project", text::title(), colors.text);
     ui.add_space(space::XS);
     caption(ui, "Name");
-    let typed =
-        Input::new(Id::new("project name"), "Project name").take_focus(is_fresh || ui.is_sizing_pass()).edit(ui, name);
+    let typed = Input::new(Id::new("project name"), "Project name").take_focus(take_fresh(ui, is_fresh)).edit(ui, name);
     ui.add_space(space::XS);
     caption(ui, "Its folder goes in");
     let change = |ui: &mut Ui| {
@@ -98,6 +95,11 @@ fn new_project(ui: &mut Ui, parent: &str, name: &mut String, is_fresh: bool, out
         outbox.act(Request::Create { parent: Some(parent.into()), name: name.trim().into() });
     }
     answer.is_some()
+}
+
+/// Whether this is a dialog's first visible frame, or the one before that, in which it is only measured.
+fn take_fresh(ui: &Ui, is_fresh: &mut bool) -> bool {
+    std::mem::replace(is_fresh, ui.is_sizing_pass())
 }
 
 fn entered(ui: &Ui, input: &egui::Response) -> bool {

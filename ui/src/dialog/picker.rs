@@ -9,7 +9,7 @@ use weft_model::{
     message::{Answer, Entry, EntryKind, Folder, Question, Request, Welcome},
 };
 
-use super::{Dialog, entered, footer};
+use super::{Dialog, entered, footer, take_fresh};
 use crate::{
     action::{Outbox, Placement, ProjectAction},
     theme::{colors, radius, size, space, text},
@@ -115,7 +115,7 @@ impl Picker {
         let can_confirm = !self.typed.trim().is_empty() || self.purpose.wants_folder() || self.purpose == Purpose::Open;
         let confirmed = footer(ui, if self.is_warned { "Replace" } else { button }, can_confirm, |ui| {
             let input = Input::new(Id::new("picked name"), "Name or path").hint("Name or path").faulty(self.is_warned);
-            let takes_focus = std::mem::take(&mut self.is_fresh) || ui.is_sizing_pass();
+            let takes_focus = take_fresh(ui, &mut self.is_fresh);
             let response = input.take_focus(takes_focus).edit(ui, &mut self.typed);
             self.is_warned &= !response.changed();
             chosen |= can_confirm && entered(ui, &response);

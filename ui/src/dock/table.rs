@@ -46,16 +46,24 @@ pub(super) fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, first: &Page
 }
 
 /// `fetch` gives the later page at an offset. Gives the row that was clicked, and whether on a nested value.
-pub fn show_page(ui: &mut Ui, id: Id, first: &Page, current: usize, fetch: &dyn Fn(usize) -> Option<Fetched>) -> Option<(usize, bool)> {
+pub fn show_page(
+    ui: &mut Ui,
+    id: Id,
+    first: &Page,
+    current: usize,
+    fetch: &dyn Fn(usize) -> Option<Fetched>,
+) -> Option<(usize, bool)> {
     let room = ui.available_rect_before_wrap();
     ui.painter().rect_filled(room.with_max_y(room.top() + HEADER_HEIGHT), 0.0, colors(ui).recess);
     let numbers = Column::new(NUMBERS_WIDTH).range(NUMBERS_WIDTH..=NUMBERS_WIDTH).resizable(false);
     let mut widths: Vec<f32> = (0..first.fields.len()).map(|index| fitting_width(ui, first, index)).collect();
     let stretch = ((room.width() - NUMBERS_WIDTH - space::XS) / widths.iter().sum::<f32>()).clamp(1.0, 1.5);
     widths.iter_mut().for_each(|width| *width = (*width * stretch).floor());
-    let fields = first.fields.iter().enumerate().map(|(index, field)| {
-        Column::new(widths[index]).range(48.0..=1200.0).id(id.with(&field.name))
-    });
+    let fields = first
+        .fields
+        .iter()
+        .enumerate()
+        .map(|(index, field)| Column::new(widths[index]).range(48.0..=1200.0).id(id.with(&field.name)));
     let columns: Vec<Column> = std::iter::once(numbers).chain(fields).collect();
     let table = Table::new().id_salt(id).num_rows(first.available as u64).columns(columns).num_sticky_cols(1);
     let mut rows = Rows { first, widths, fetch, later: HashMap::new(), current, clicked: None };
@@ -78,7 +86,8 @@ fn fitting_width(ui: &Ui, page: &Page, index: usize) -> f32 {
 
 impl TableDelegate for Rows<'_> {
     fn prepare(&mut self, info: &PrefetchInfo) {
-        let numbers = (info.visible_rows.start as usize / PAGE_ROWS).max(1)..=info.visible_rows.end as usize / PAGE_ROWS;
+        let numbers =
+            (info.visible_rows.start as usize / PAGE_ROWS).max(1)..=info.visible_rows.end as usize / PAGE_ROWS;
         self.later.extend(numbers.filter_map(|number| Some((number, (self.fetch)(number * PAGE_ROWS)?))));
     }
 
@@ -90,8 +99,10 @@ impl TableDelegate for Rows<'_> {
         let (colors, rect) = (colors(ui), ui.max_rect());
         ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, colors.divider));
         let Some(index) = cell.col_range.start.checked_sub(1) else { return };
-        if ui.is_sizing_pass() { return ui.set_min_width(self.widths[index]); }
-let field = &self.first.fields[index];
+        if ui.is_sizing_pass() {
+            return ui.set_min_width(self.widths[index]);
+        }
+        let field = &self.first.fields[index];
         let (name, chart) = rect.shrink2(vec2(space::M, 6.0)).split_top_bottom_at_y(rect.top() + size::ROW);
         let response = ui.interact(name, ui.id().with("field"), Sense::DRAG).on_hover_cursor(egui::CursorIcon::Grab);
         let words = paint_leading_icon(ui.painter(), name, type_icon(field.kind), colors.weak);

@@ -21,8 +21,9 @@ impl FormView<'_> {
         // While the expression is being typed, rules that came and went would push it about.
         let memory = ui.id().with("rules");
         // They also hold still until a press that ended the typing is over.
-let is_typing = ui.memory(|memory| memory.has_focus(ui.id().with("expression")))
- || (ui.input(|input| input.pointer.any_down() || input.pointer.any_released()) && Rules::parse(current).is_none());
+        let is_typing = ui.memory(|memory| memory.has_focus(ui.id().with("expression")))
+            || (ui.input(|input| input.pointer.any_down() || input.pointer.any_released())
+                && Rules::parse(current).is_none());
         let last: Option<Rules> = ui.data(|data| data.get_temp(memory)).flatten();
         let parsed = Rules::parse(current).filter(|rules| !fields.is_empty() || !rules.rules.is_empty());
         let shown = if is_typing {

@@ -95,7 +95,8 @@ impl<'a> FormView<'a> {
     /// The problems that belong under no control. The form leaves these to its panel.
     pub fn general_problems(&self) -> Vec<&'a Diagnostic> {
         let drawn: Vec<String> = self.form.walk(self.values).into_iter().map(|found| found.pointer).collect();
-        let is_general = |problem: &&Diagnostic| problem.place.setting.as_ref().is_none_or(|pointer| !drawn.contains(pointer));
+        let is_general =
+            |problem: &&Diagnostic| problem.place.setting.as_ref().is_none_or(|pointer| !drawn.contains(pointer));
         self.diagnostics.iter().copied().filter(is_general).collect()
     }
 

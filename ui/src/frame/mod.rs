@@ -110,10 +110,9 @@ pub fn title_of(asset: &AssetId) -> &str {
 fn show_tabs(ui: &mut Ui, workspace: &Workspace) {
     let parameters = |ui: &mut Ui| {
         ui.add_space(space::L);
-        if workspace.pipeline().is_some() && !workspace.selection.is_empty() {
-            if Button::link(Command::Parameters.label()).icon(Command::Parameters.icon()).show(ui).clicked() {
-                workspace.act(Command::Parameters);
-            }
+        let link = Button::link(Command::Parameters.label()).icon(Command::Parameters.icon());
+        if !workspace.selection.is_empty() && link.show(ui).clicked() {
+            workspace.act(Command::Parameters);
         }
     };
     bar(ui, size::TABS, parameters, |ui| {

@@ -81,7 +81,7 @@ impl<'a> Input<'a> {
             let mut state = TextEdit::load_state(ui, self.id).unwrap_or_default();
             state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(value.chars().count()))));
             state.store(ui, self.id);
-ui.memory_mut(|memory| memory.request_focus(self.id));
+            ui.memory_mut(|memory| memory.request_focus(self.id));
         }
         let mut frame = input_frame(ui);
         frame.inner_margin.left += self.icon.map_or(0, |_| size::ICON as i8 + 6);
@@ -96,7 +96,7 @@ ui.memory_mut(|memory| memory.request_focus(self.id));
         let edit = edit.min_size(vec2(0.0, if self.bare { size::ROW } else { size::CONTROL }));
         let edit = edit.hint_text(RichText::new(self.hint).font(text::body())).font(self.font);
         let response = ui.add(edit.text_color(self.color.unwrap_or(colors.text)));
-        
+
         if let Some(glyph) = self.icon {
             paint_leading_icon(ui.painter(), response.rect.shrink(space::S), glyph, colors.faint);
         }

@@ -6,7 +6,8 @@ use egui::{
 use egui_phosphor::regular as icon;
 
 use super::{
-    Input, Row, describe, describe_value, label, outline_input, paint_icon, paint_leading_icon, paint_line, text_width, with_state,
+    Input, Row, describe, describe_value, label, outline_input, paint_icon, paint_leading_icon, paint_line, text_width,
+    with_state,
 };
 use crate::theme::{colors, radius, size, space, text};
 
@@ -138,7 +139,6 @@ impl<'a> Select<'a> {
 
     /// Gives the item that was picked.
     pub fn show(self, ui: &mut Ui) -> Option<usize> {
-        
         let colors = colors(ui);
         let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), size::CONTROL), Sense::click());
         ui.painter().rect_filled(rect, radius::CONTROL, colors.surface);
@@ -150,12 +150,13 @@ impl<'a> Select<'a> {
         }
         let (shown, ink) = current.map_or((self.placeholder, colors.faint), |item| (&item.label, colors.text));
         // In a narrow box the words matter more than the caret.
-let has_caret = rect.width() > size::MENU / 2.0 || text_width(ui, shown, text::body()) + space::M < inner.width();
-if has_caret {
-paint_icon(ui.painter(), inner.right_center() - vec2(5.0, 0.0), icon::CARET_DOWN, 12.0, colors.weak);
-inner.max.x -= space::M;
-}
-paint_line(ui.painter(), inner, Align2::LEFT_CENTER, shown, text::body(), ink);
+        let has_caret =
+            rect.width() > size::MENU / 2.0 || text_width(ui, shown, text::body()) + space::M < inner.width();
+        if has_caret {
+            paint_icon(ui.painter(), inner.right_center() - vec2(5.0, 0.0), icon::CARET_DOWN, 12.0, colors.weak);
+            inner.max.x -= space::M;
+        }
+        paint_line(ui.painter(), inner, Align2::LEFT_CENTER, shown, text::body(), ink);
         describe(ui, &response, WidgetType::ComboBox, self.label);
         describe_value(&response, shown);
         Self::list(&response, self.items, self.current, true)

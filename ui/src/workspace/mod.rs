@@ -171,7 +171,7 @@ impl Workspace {
     }
 
     /// The port whose rows the data panel shows: the selection's, or else the last step's.
-/// While a step gives none, its input is of more help than nothing.
+    /// While a step gives none, its input is of more help than nothing.
     pub fn shown_port(&self) -> Option<Port> {
         let (_, pipeline) = self.pipeline()?;
         let of_wire = self.selection.wire.as_ref().map(|wire| wire.from.clone());
@@ -243,12 +243,12 @@ impl Workspace {
             Event::Progressed(progress) => self.runs.current.iter_mut().for_each(|run| run.1 = progress.clone()),
             Event::Finished { started_at, report } if self.runs.current.take().is_some() => {
                 if let (Status::Done, false) = (report.status, self.dock == DockTab::Runs) {
-let files = match &report.written[..] {
- [only] => format!("`{}`", self.relative(&only.path)),
- all => counted(all.len() as u64, "file"),
-};
-let cause = format!("the run wrote {files} in {}", duration(report.milliseconds));
-self.act(Action::Report(Diagnostic::note(cause)));
+                    let files = match &report.written[..] {
+                        [only] => format!("`{}`", self.relative(&only.path)),
+                        all => counted(all.len() as u64, "file"),
+                    };
+                    let cause = format!("the run wrote {files} in {}", duration(report.milliseconds));
+                    self.act(Action::Report(Diagnostic::note(cause)));
                 } else {
                     self.dock = DockTab::Runs;
                 }

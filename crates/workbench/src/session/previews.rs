@@ -128,12 +128,14 @@ impl Last {
     fn parts(&self, step: &StepId, kind: TextKind) -> Result<Vec<String>, Diagnostic> {
         let settings = self.job.project.pipeline(&self.job.pipeline)?.steps.get(step).map(|step| &step.settings);
         let Some(Settings::ReadFile(read)) = settings else { return Err(no_rows()) };
-        let Some(Cell::Text(mask)) = self.preview.evaluate(step, "/path", TextKind::SourcePath, &read.path, 0)?.value else {
+        let Some(Cell::Text(mask)) = self.preview.evaluate(step, "/path", TextKind::SourcePath, &read.path, 0)?.value
+        else {
             return Err(no_rows());
         };
         // A sheet or a path that is wrong must not hide the right ones.
         let options = ReadOptions { records: None, sheet: None, ..read.options.clone() };
-        let source = Source { files: weft_engine::matching_files(&self.job.folder, &mask)?, options, ..Source::default() };
+        let source =
+            Source { files: weft_engine::matching_files(&self.job.folder, &mask)?, options, ..Source::default() };
         if kind == TextKind::Sheet { source.sheets() } else { source.record_paths() }
     }
 }
