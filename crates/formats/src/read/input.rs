@@ -44,7 +44,7 @@ impl Input {
         let text: Bytes = if format == Format::Excel {
             let text = parse::sheet::as_csv(read_whole(bytes, &packed)?, options, enough, meter)?;
             packed.store(u64::MAX, Ordering::Relaxed);
-            Box::new(Cursor::new(text))
+            Box::new(text)
         } else {
             let mut start = Vec::with_capacity(256);
             bytes.by_ref().take(256).read_to_end(&mut start).map_err(unreadable)?;

@@ -6,12 +6,19 @@ use weft_model::Diagnostic;
 pub const DEPTH: usize = 256;
 /// The bytes of text in one record, or in a document that has no list to be cut at.
 pub const RECORD_BYTES: usize = 256 << 20;
-/// The bytes that one XML entity stands for, and that all references may add to a block beyond ten times its size.
+/// What XML entities may expand to, beyond ten times the text that refers to them.
 pub const ENTITY_BYTES: usize = 1 << 20;
 /// A compressed file may always unpack to this size.
 pub const UNPACKED_BYTES: u64 = 1 << 30;
 /// Beyond [`UNPACKED_BYTES`], it may unpack to this many times its own size.
 pub const UNPACKED_RATIO: u64 = 500;
+/// The bytes of text in one sheet, where many cells may share one string.
+pub const SHEET_BYTES: u64 = 4 << 30;
+
+pub(super) fn sheet_too_large() -> Diagnostic {
+    Diagnostic::error(format!("the sheet's text is larger than the limit of {} GiB", SHEET_BYTES >> 30))
+        .advise("Read it a range at a time.")
+}
 
 pub(super) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("the nesting is deeper than the limit of {DEPTH} levels"))
@@ -24,7 +31,7 @@ pub(super) fn record_too_large() -> Diagnostic {
 }
 
 pub(super) fn entities_too_large() -> Diagnostic {
-    Diagnostic::error(format!("entities expand beyond the limit of {} MiB", ENTITY_BYTES >> 20))
+    Diagnostic::error(format!("entities expand beyond the limit of {} MiB and ten times the text", ENTITY_BYTES >> 20))
         .advise("Write their text out in the document.")
 }
 

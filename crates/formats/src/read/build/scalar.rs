@@ -16,7 +16,7 @@ use crate::{
     read::{
         infer::{
             moment::{Moment, Spelling},
-            number::{Number, parse_float},
+            number::{Number, parse_float, parse_units},
         },
         position::excerpt,
     },
@@ -76,12 +76,12 @@ impl Scalar {
             Self::Boolean => Arc::new(parsed(texts, misfits, boolean).collect::<BooleanArray>()),
             Self::Binary => Arc::new(parsed(texts, misfits, binary).collect::<BinaryArray>()),
             Self::Integer(mark) => primitive::<Int64Type>(
-                parsed(texts, misfits, |text| Number::parse(text, *mark)?.as_integer()),
+                parsed(texts, misfits, |text| parse_units(text, *mark, 0)?.try_into().ok()),
                 data_type,
             ),
             Self::Decimal { precision, scale, mark } => {
                 let limit = 10u128.pow(u32::from(*precision));
-                let scaled = |text| Number::parse(text, *mark)?.at_scale(i32::from(*scale));
+                let scaled = |text| parse_units(text, *mark, i32::from(*scale));
                 let decimal = |text| scaled(text).filter(|units| units.unsigned_abs() < limit);
                 primitive::<Decimal128Type>(parsed(texts, misfits, decimal), data_type)
             }

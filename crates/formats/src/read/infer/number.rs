@@ -4,6 +4,52 @@ use weft_model::format::DecimalMark;
 
 use crate::types::MAX_DIGITS;
 
+/// Nearly every number: up to 18 digits with no padding, and at most a minus and a decimal mark. It fits registers.
+#[derive(Clone, Copy)]
+pub struct Short {
+    units: i64,
+    /// The digits before and after the mark.
+    pub whole: i32,
+    pub scale: i32,
+}
+
+impl Short {
+    #[inline(always)]
+    pub fn parse(text: &str, mark: Option<DecimalMark>) -> Option<Self> {
+        let point = if mark == Some(DecimalMark::Comma) { b',' } else { b'.' };
+        let unsigned = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
+        if unsigned.len() > 18 {
+            return None;
+        }
+        let (mut units, mut whole) = (0, unsigned.len());
+        for (index, byte) in unsigned.iter().enumerate() {
+            match byte.wrapping_sub(b'0') {
+                digit @ 0..10 => units = units * 10 + i64::from(digit),
+                _ if *byte == point && whole == unsigned.len() && index + 1 < whole => whole = index,
+                _ => return None,
+            }
+        }
+        let starts_with_zero = *unsigned.first()? == b'0';
+        (whole == 1 || (whole > 1 && !starts_with_zero)).then(|| Self {
+            units: if unsigned.len() < text.len() { -units } else { units },
+            whole: whole as i32 - i32::from(starts_with_zero),
+            scale: unsigned.len().saturating_sub(whole + 1) as i32,
+        })
+    }
+}
+
+/// The number that `text` spells, in units of the last of `scale` places, if it has no more.
+#[inline(always)]
+pub fn parse_units(text: &str, mark: Option<DecimalMark>, scale: i32) -> Option<i128> {
+    match Short::parse(text, mark) {
+        Some(short) if short.scale == scale => Some(short.units.into()),
+        Some(short) if (0..=18).contains(&(scale - short.scale)) => {
+            Some(i128::from(short.units) * i128::from(10i64.pow((scale - short.scale) as u32)))
+        }
+        _ => Number::parse(text, mark)?.at_scale(scale),
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Number {
     /// The digits with their sign, unless there are more than a decimal holds.
@@ -24,41 +70,9 @@ pub struct Number {
 
 impl Number {
     /// With no mark, a number has a point and no thousands separators.
-    #[inline]
     pub fn parse(text: &str, mark: Option<DecimalMark>) -> Option<Self> {
-        let point = if mark == Some(DecimalMark::Comma) { b',' } else { b'.' };
-        Self::short(text.as_bytes(), point).or_else(|| Self::unusual(text, mark))
-    }
-
-    /// Nearly all numbers: up to 18 digits, with a minus and a decimal mark at most.
-    #[inline]
-    fn short(text: &[u8], point: u8) -> Option<Self> {
-        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-        let (&first, &last) = unsigned.first().zip(unsigned.last())?;
-        if unsigned.len() > 18 || !first.is_ascii_digit() || last == point {
-            return None;
-        }
-        let (mut value, mut scale) = (0u64, 0);
-        for (index, byte) in unsigned.iter().enumerate() {
-            match byte.wrapping_sub(b'0') {
-                digit @ 0..10 => value = value * 10 + u64::from(digit),
-                _ if *byte == point && scale == 0 => scale = (unsigned.len() - index - 1) as i32,
-                _ => return None,
-            }
-        }
-        let length = unsigned.len() as i32 - i32::from(scale > 0);
-        Some(Self {
-            mantissa: Some(if unsigned.len() < text.len() { -i128::from(value) } else { value.into() }),
-            digits: if first == b'0' { value.checked_ilog10().map_or(0, |log| log as i32 + 1) } else { length },
-            scale,
-            padded: first == b'0' && length - scale > 1,
-            marked: scale > 0,
-            ..Self::default()
-        })
-    }
-
-    fn unusual(text: &str, mark: Option<DecimalMark>) -> Option<Self> {
-        let Some(mark) = mark else { return Self::scientific(text) };
+        let plain = Self::scientific(text).filter(|_| mark != Some(DecimalMark::Comma) || !text.contains('.'));
+        let Some(mark) = mark.filter(|_| plain.is_none()) else { return plain };
         let (plain, separator) = without_style(text, mark)?;
         let number = Self::scientific(&plain)?;
         let doubtful = number.doubtful || (separator.is_some_and(|separator| separator != ',') && !number.marked);
@@ -67,6 +81,9 @@ impl Number {
 
     fn scientific(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+        if !unsigned.starts_with(|first: char| first.is_ascii_digit() || first == '.') {
+            return None;
+        }
         let (figures, exponent) = unsigned.split_once(['e', 'E']).map_or((unsigned, None), |(a, b)| (a, Some(b)));
         let (whole, places) = figures.split_once('.').unwrap_or((figures, ""));
         let all = || whole.bytes().chain(places.bytes());

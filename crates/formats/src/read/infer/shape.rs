@@ -39,7 +39,7 @@ impl Shape {
         }
         let contents = |kind| column.cells.iter().filter(move |cell| cell.kind == kind).map(|cell| cells.content(cell));
         if shape.has(Kind::Number) {
-            contents(Kind::Number).for_each(|number| shape.values.add_number(number));
+            shape.values.add_numbers(contents(Kind::Number));
         }
         for kind in [Kind::Plain, Kind::Label, Kind::String] {
             if shape.has(kind) && (kind != Kind::String || style.strings) {

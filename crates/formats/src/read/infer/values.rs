@@ -9,7 +9,7 @@ use weft_model::{
 
 use super::{
     moment::{Moment, Spelling},
-    number::{Number, not_finite},
+    number::{Number, Short, not_finite},
 };
 use crate::{
     read::{build::scalar::Scalar, position::excerpt},
@@ -41,6 +41,7 @@ const CHOSEN_DATES: u16 = 1 << 11;
 const DATES: u16 = (1 << 12) - 1;
 const POINT: u16 = 1 << 12;
 const COMMA: u16 = 1 << 13;
+const EITHER_MARK: u16 = POINT | COMMA;
 const BOOLEAN: u16 = 1 << 14;
 const ALL: u16 = (1 << 15) - 1;
 
@@ -92,6 +93,20 @@ impl Digits {
         self.marked |= number.marked;
         self.grouped |= number.grouped;
         self.doubtful |= number.doubtful;
+    }
+
+    /// Returns false, having done nothing, if `text` needs a closer look.
+    #[inline(always)]
+    fn add_short(&mut self, text: &str, mark: Option<DecimalMark>, most_places: i32) -> bool {
+        let short = Short::parse(text, mark);
+        let Some(short) = short.filter(|short| short.whole + short.scale <= 15 && short.scale <= most_places) else {
+            return false;
+        };
+        self.whole = self.whole.max(short.whole);
+        self.scale = self.scale.max(short.scale);
+        self.finite = true;
+        self.marked |= short.scale > 0;
+        true
     }
 
     fn merged(self, other: Self) -> Self {
@@ -154,14 +169,17 @@ pub struct Values {
 }
 
 impl Values {
-    /// A number as JSON spells it.
-    #[inline]
-    pub fn add_number(&mut self, text: &str) {
+    /// Numbers as JSON spells them. There is at least one.
+    pub fn add_numbers<'t>(&mut self, texts: impl Iterator<Item = &'t str>) {
         self.any_filled = true;
         self.ruled_out |= ALL & !POINT;
-        match Number::parse(text, None) {
-            Some(number) => self.bare.add(&Number { doubtful: false, ..number }),
-            None => self.ruled_out = ALL,
+        for text in texts {
+            if !self.bare.add_short(text, None, i32::MAX) {
+                match Number::parse(text, None) {
+                    Some(number) => self.bare.add(&Number { doubtful: false, ..number }),
+                    None => self.ruled_out = ALL,
+                }
+            }
         }
     }
 
@@ -169,7 +187,18 @@ impl Values {
         if matches!(style.dates, Spelling::Iso) {
             self.ruled_out |= CHOSEN_DATES;
         }
-        for text in texts.clone().map(str::trim_ascii) {
+        for text in texts.clone() {
+            // Once a column is known to hold numbers, most of them change nothing but its digits.
+            let is_done = match ALL & !self.ruled_out {
+                POINT => self.point.add_short(text, None, i32::MAX),
+                COMMA => self.comma.add_short(text, Some(DecimalMark::Comma), i32::MAX),
+                EITHER_MARK => self.bare.add_short(text, None, 0),
+                _ => false,
+            };
+            if is_done {
+                continue;
+            }
+            let text = text.trim_ascii();
             if text.is_empty() {
                 self.any_blank = true;
                 continue;
@@ -185,9 +214,9 @@ impl Values {
     #[inline]
     fn add_text(&mut self, text: &str, style: &Style) {
         self.any_filled = true;
-        let wanted = !self.ruled_out | if style.declared { POINT | COMMA | ISO } else { 0 };
+        let wanted = !self.ruled_out | if style.declared { EITHER_MARK | ISO } else { 0 };
         let mut fits = 0;
-        if wanted & (POINT | COMMA) != 0 {
+        if wanted & EITHER_MARK != 0 {
             fits |= self.add_spelled_number(text, wanted);
         }
         if wanted & DATES != 0 && (fits == 0 || wanted & CHOSEN_DATES != 0) {
@@ -206,7 +235,7 @@ impl Values {
         let with_point = parse(POINT, DecimalMark::Point);
         if let Some(number) = with_point.filter(|number| !number.marked && !number.grouped && !number.doubtful) {
             self.bare.add(&number);
-            return if number.padded { 0 } else { POINT | COMMA };
+            return if number.padded { 0 } else { EITHER_MARK };
         }
         let with_comma = parse(COMMA, DecimalMark::Comma);
         let mut fits = 0;
@@ -214,12 +243,12 @@ impl Values {
             number.inspect(|number| digits.add(number));
             fits |= if number.is_some_and(|number| !number.padded) { bit } else { 0 };
         }
-        if fits == POINT | COMMA && self.ambiguous.is_none() && with_point != with_comma {
+        if fits == EITHER_MARK && self.ambiguous.is_none() && with_point != with_comma {
             self.ambiguous = Some(text.to_owned());
         }
         if fits == 0 && not_finite(text).is_some() {
             self.bare.not_finite = true;
-            return POINT | COMMA;
+            return EITHER_MARK;
         }
         fits
     }
@@ -285,7 +314,7 @@ impl Values {
 
     /// The column can only be numbers with a decimal comma.
     pub fn proves_comma(&self) -> bool {
-        self.ruled_out & (POINT | COMMA) == POINT && self.comma.marked
+        self.ruled_out & EITHER_MARK == POINT && self.comma.marked
     }
 
     pub fn json_number(&self) -> Option<Scalar> {
@@ -300,8 +329,8 @@ impl Values {
             Ok(Scalar::Boolean)
         } else if possible & CHOSEN_DATES != 0 {
             self.settle_dates(CHOSEN_DATES, style)
-        } else if possible & (POINT | COMMA) != 0 {
-            self.settle_numbers(possible & (POINT | COMMA), style.decimal_mark, commas_nearby)
+        } else if possible & EITHER_MARK != 0 {
+            self.settle_numbers(possible & EITHER_MARK, style.decimal_mark, commas_nearby)
         } else if possible & DATES != 0 {
             self.settle_dates(possible & DATES, style)
         } else {

@@ -210,7 +210,7 @@ impl<'t> Cells<'t> {
         &mut self.columns[id as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn content(&self, cell: &Cell) -> &str {
         let (from, to) = (cell.from as usize, cell.to as usize);
         match to <= self.text.len() {

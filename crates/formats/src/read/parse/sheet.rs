@@ -2,14 +2,18 @@
 //!
 //! Cells that are stored as text are in quotes. Numbers, dates and booleans are not. Each row is one row of the CSV.
 
-use std::io::{Cursor, Write};
+use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 
 use calamine::{
     Data, DataRef, Dimensions, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx,
 };
+use tempfile::SpooledTempFile;
 use weft_model::{Diagnostic, diagnostic::unknown, field::position_of, format::ReadOptions};
 
 use crate::read::{Meter, limits};
+
+/// A larger sheet waits on disk.
+const SPOOL_BYTES: usize = 16 << 20;
 
 type Workbook = Sheets<Cursor<Vec<u8>>>;
 
@@ -64,7 +68,12 @@ fn names_of(workbook: &mut Workbook) -> Vec<String> {
     names
 }
 
-pub fn as_csv(bytes: Vec<u8>, options: &ReadOptions, enough: usize, meter: &Meter) -> Result<Vec<u8>, Diagnostic> {
+pub fn as_csv(
+    bytes: Vec<u8>,
+    options: &ReadOptions,
+    enough: usize,
+    meter: &Meter,
+) -> Result<impl Read + Send + use<>, Diagnostic> {
     let mut workbook = open(bytes)?;
     let (range_sheet, area) = match options.range.as_deref().filter(|range| !range.is_empty()) {
         Some(range) => locate(&mut workbook, range)?,
@@ -78,10 +87,17 @@ pub fn as_csv(bytes: Vec<u8>, options: &ReadOptions, enough: usize, meter: &Mete
         }
         None => sheets.first().ok_or_else(|| damaged("it has no sheet with cells"))?,
     };
-    let mut csv = Csv { text: Vec::new(), area, at: (0, area.start.1), width: 0 };
+    let mut csv = Csv {
+        text: Vec::new(),
+        spool: BufWriter::new(SpooledTempFile::new(SPOOL_BYTES)),
+        bytes: 0,
+        area,
+        at: (0, area.start.1),
+        width: 0,
+    };
     if let Sheets::Xlsx(xlsx) = &mut workbook {
         let mut cells = xlsx.worksheet_cells_reader(sheet).map_err(damaged)?;
-        while let Some(cell) = cells.next_cell().map_err(damaged)?.filter(|_| csv.text.len() < enough) {
+        while let Some(cell) = cells.next_cell().map_err(damaged)?.filter(|_| csv.bytes < enough) {
             meter.check()?;
             match cell.get_value() {
                 DataRef::SharedString(text) => csv.add(cell.get_position(), &Data::String(text.to_string()))?,
@@ -95,7 +111,7 @@ pub fn as_csv(bytes: Vec<u8>, options: &ReadOptions, enough: usize, meter: &Mete
             csv.add((top + row as u32, left + column as u32), value)?;
         }
     }
-    Ok(csv.finish())
+    csv.finish().map_err(unspooled)
 }
 
 /// The sheet and cells of a table, a named range, or a reference such as `Sales!$B$3:$F$90`.
@@ -139,8 +155,15 @@ fn reference(text: &str) -> Option<(Option<String>, Dimensions)> {
     Some((sheet.map(|sheet| sheet.trim_matches('\'').replace("''", "'")), area))
 }
 
+fn unspooled(error: io::Error) -> Diagnostic {
+    Diagnostic::error(format!("the sheet cannot be put in a temporary file: {error}")).advise("Free some disk space.")
+}
+
 struct Csv {
+    /// The cell at hand, with the separators before it.
     text: Vec<u8>,
+    spool: BufWriter<SpooledTempFile>,
+    bytes: usize,
     area: Dimensions,
     /// The row and column that the text has reached.
     at: (u32, u32),
@@ -173,15 +196,17 @@ impl Csv {
             other => write!(self.text, "{other}"),
         };
         written.map_err(damaged)?;
-        limits::check_unpacked(self.text.len() as u64 / 4, 0)
+        self.spool.write_all(&self.text).map_err(unspooled)?;
+        self.bytes += self.text.drain(..).len();
+        if self.bytes as u64 > limits::SHEET_BYTES { Err(limits::sheet_too_large()) } else { Ok(()) }
     }
 
     /// A sheet has no overlong rows: a value to the right of the header gets a column of its own.
     /// So the first line, which is not a row, tells the width.
-    fn finish(self) -> Vec<u8> {
-        let mut text = self.text;
-        text.splice(0..0, format!("{}\n", self.width).into_bytes());
-        text
+    fn finish(self) -> io::Result<impl Read + Send> {
+        let mut rows = self.spool.into_inner()?;
+        rows.rewind()?;
+        Ok(Cursor::new(format!("{}\n", self.width)).chain(rows))
     }
 }
 
