@@ -13,6 +13,7 @@ pub mod form;
 pub mod format;
 pub mod graph;
 pub mod message;
+pub mod naming;
 pub mod pipeline;
 pub mod preview;
 pub mod project;

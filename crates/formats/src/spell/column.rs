@@ -17,7 +17,8 @@ use arrow::{
 use weft_model::{
     Diagnostic, Structure, Type,
     format::DecimalMark,
-    structure::{Node, Role},
+    naming::{NAMED_FIELD, field_names},
+    structure::Node,
 };
 
 use super::{Style, collect, date_format::DateFormat, failure, json};
@@ -64,7 +65,7 @@ pub(crate) struct Member {
     pub json_key: Vec<u8>,
     /// The structure lets the field be absent, but not null.
     pub omit_null: bool,
-    /// The field is a name pattern's list, whose items are the object's own keys.
+    /// The field is a list whose items are the object's own keys.
     pub is_pattern: bool,
     pub column: Column,
 }
@@ -144,18 +145,6 @@ impl<'a> Guide<'a> {
             fixed_scale: node.fixed_scale,
         })
     }
-}
-
-/// The names of the fields that hold these nodes' values.
-fn field_names(_parent: &Node, nodes: &[Node]) -> Vec<String> {
-    let name_of = |node: &Node| match node.role {
-        Role::Element => node.name.clone(),
-        Role::Attribute if node.namespace.as_deref() == Some(crate::write::XSI) => format!("@xsi:{}", node.name),
-        Role::Attribute if node.namespace.as_deref() == Some(roxmltree::NS_XML_URI) => format!("@xml:{}", node.name),
-        Role::Attribute => format!("@{}", node.name),
-        Role::Text => "#text".to_owned(),
-    };
-    nodes.iter().map(name_of).collect()
 }
 
 impl Column {
@@ -250,7 +239,7 @@ pub(crate) fn members(object: &StructArray, guide: &Guide) -> Result<Vec<Member>
         json::write_string(name.as_bytes(), &mut json_key);
         json_key.push(b':');
         let omit_null = node.is_some_and(|node| !node.nillable && !node.required);
-        let is_pattern = node.is_some_and(|node| node.name_pattern.is_some());
+        let is_pattern = is_pattern(&name, node);
         Ok(Member {
             name,
             json_key,
@@ -260,6 +249,11 @@ pub(crate) fn members(object: &StructArray, guide: &Guide) -> Result<Vec<Member>
         })
     };
     guide.arrange(object.column_names()).into_iter().map(member).collect()
+}
+
+/// Whether the field's items are written under the names that they carry.
+pub(crate) fn is_pattern(field: &str, node: Option<&Node>) -> bool {
+    field.starts_with(NAMED_FIELD) || node.is_some_and(|node| node.name_pattern.is_some())
 }
 
 /// A cast that fails where Arrow's default would give null.

@@ -1,7 +1,5 @@
 //! CSV. Null is an empty cell, and empty text is `""`.
 
-use std::collections::HashSet;
-
 use arrow::{
     array::{Array, StringArray, StructArray},
     datatypes::Schema,
@@ -13,7 +11,7 @@ use weft_model::{
 
 use super::{
     Existing, Sink, Target,
-    existing::cannot_append,
+    existing::{cannot_append, order_by_header},
     text::{Layout, Lines, SpellRow},
 };
 use crate::spell::{
@@ -78,23 +76,6 @@ fn first_row(text: &str, separator: u8) -> Vec<String> {
             return cells;
         }
         input = &input[read..];
-    }
-}
-
-/// For each column of the header, the field that fills it.
-fn order_by_header(names: &[&str], header: &[String]) -> Result<Vec<Option<usize>>, Diagnostic> {
-    let mut order = vec![None; header.len()];
-    let mut placed = HashSet::new();
-    let exactly: fn(&str, &str) -> bool = |name, cell| name == cell;
-    for alike in [exactly, |name, cell| name.trim() == cell.trim()] {
-        for (column, cell) in order.iter_mut().zip(header).filter(|(column, _)| column.is_none()) {
-            *column = (0..names.len()).find(|field| alike(names[*field], cell) && placed.insert(*field));
-        }
-    }
-    match (0..names.len()).find(|field| !placed.contains(field)) {
-        Some(field) => Err(cannot_append(format!("its header has no column `{}`", names[field]))
-            .advise("Drop or rename that field, or write to another file.")),
-        None => Ok(order),
     }
 }
 

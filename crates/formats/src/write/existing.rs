@@ -1,6 +1,7 @@
 //! The file that new rows are added to.
 
 use std::{
+    collections::HashSet,
     fs::File,
     io::{self, BufReader, Read, Seek, SeekFrom},
     path::Path,
@@ -77,4 +78,21 @@ pub(crate) fn unreadable(error: impl std::fmt::Display) -> Diagnostic {
 pub(crate) fn cannot_append(why: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("rows cannot be added to this file, because {why}"))
         .advise("Replace the file, or write to another.")
+}
+
+/// For each column of the header, the field that fills it.
+pub(super) fn order_by_header(names: &[&str], header: &[String]) -> Result<Vec<Option<usize>>, Diagnostic> {
+    let mut order = vec![None; header.len()];
+    let mut placed = HashSet::new();
+    let exactly: fn(&str, &str) -> bool = |name, cell| name == cell;
+    for alike in [exactly, |name, cell| name.trim() == cell.trim()] {
+        for (column, cell) in order.iter_mut().zip(header).filter(|(column, _)| column.is_none()) {
+            *column = (0..names.len()).find(|field| alike(names[*field], cell) && placed.insert(*field));
+        }
+    }
+    match (0..names.len()).find(|field| !placed.contains(field)) {
+        Some(field) => Err(cannot_append(format!("its header has no column `{}`", names[field]))
+            .advise("Drop or rename that field, or write to another file.")),
+        None => Ok(order),
+    }
 }

@@ -6,6 +6,7 @@ mod excel;
 pub(crate) mod existing;
 mod fixed_width;
 mod json;
+mod nesting;
 pub(crate) mod sink;
 mod text;
 mod xml;
@@ -19,12 +20,12 @@ use arrow::{
 use weft_model::{
     Diagnostic, Structure,
     format::{DecimalMark, Format, WriteOptions, extension_of},
-    structure::Node,
+    naming::row_node,
 };
 
 pub use self::text::VERBATIM;
 use self::{charset::Charset, excel::ExcelFile, text::TextFile};
-pub(crate) use self::{existing::Existing, sink::Sink, xml::XSI};
+pub(crate) use self::{existing::Existing, sink::Sink};
 use crate::{
     parquet::ParquetFile,
     spell::{
@@ -101,14 +102,8 @@ impl Target {
             decimal_comma: self.options.decimal_mark == Some(DecimalMark::Comma),
             ..Style::default()
         };
-        let place = self.structure.as_deref().map(|structure| (structure, self.row_node(structure)));
+        let place = self.structure.as_deref().map(|structure| (structure, row_node(structure, self.options.document)));
         Ok(Guide { place, defaults })
-    }
-
-    fn row_node<'a>(&self, structure: &'a Structure) -> &'a Node {
-        let child = |node: &'a Node, name: &str| structure.children_of(node).iter().find(|child| child.name == name);
-        let records = structure.options.records.as_deref().filter(|_| !self.options.document);
-        records.and_then(|path| path.split('.').try_fold(&structure.root, child)).unwrap_or(&structure.root)
     }
 }
 
@@ -182,10 +177,7 @@ fn encoder_for(
         Format::Jsonl => json::begin_lines,
         Format::FixedWidth => fixed_width::begin,
         Format::Xml => xml::begin,
-        Format::Excel if existing.is_none() => return Ok(Box::new(ExcelFile::new(target, sink))),
-        Format::Excel => {
-            return Err(existing::cannot_append("the workbook would lose its formulas, charts and styles"));
-        }
+        Format::Excel => return Ok(Box::new(ExcelFile::new(target, sink, existing)?)),
     };
     Ok(Box::new(TextFile::new(target, begin, sink, existing)))
 }

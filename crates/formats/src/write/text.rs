@@ -16,6 +16,7 @@ use super::{
     Encoder, Existing, Refusal, Sink, Target,
     charset::Charset,
     existing::{cannot_append, unreadable},
+    nesting::HOLE,
 };
 
 /// A schema with this one field holds the pieces of a document that is already spelled.
@@ -46,20 +47,20 @@ pub(super) struct Layout {
 #[derive(Default)]
 pub(super) struct Frame {
     pub before: String,
-    pub between: &'static str,
+    pub between: String,
     pub after: String,
     /// What stands in place of all three when there are no rows, if it is not `before` and `after`.
     pub without_rows: Option<String>,
     /// The one row is the whole document.
     pub single: bool,
-    /// Replaces `before` and `after`, where they hold values of the first row.
-    pub late: Option<Arc<OnceLock<[String; 2]>>>,
+    /// Replaces `before` and `after`, with a hole between them, where they hold values of the first row.
+    pub late: Option<Arc<OnceLock<String>>>,
 }
 
 impl Frame {
     fn ends(&self) -> [&str; 2] {
-        match self.late.as_ref().and_then(|late| late.get()) {
-            Some([before, after]) => [before, after],
+        match self.late.as_ref().and_then(|late| late.get()?.split_once(HOLE)) {
+            Some((before, after)) => [before, after],
             None => [&self.before, &self.after],
         }
     }
@@ -148,7 +149,7 @@ impl Encoder for TextFile {
             }
             if self.rows_written == 0 && written > 0 {
                 layout.put(layout.frame.ends()[0], &mut self.sink)?;
-                text = &text[layout.charset.encode(layout.frame.between)?.len()..];
+                text = &text[layout.charset.encode(&layout.frame.between)?.len()..];
             }
             self.sink.put(text)?;
             self.rows_written += written;

@@ -283,3 +283,22 @@ fn values_become_documents() {
     let row: ArrayRef = Arc::new(StructArray::from(rows(json!([{"n": 1}]))));
     assert_eq!(formatted(&row, Format::Xml, Some(&named)), [r#"<po xmlns="urn:t"><n>1</n></po>"#]);
 }
+
+#[test]
+fn json_rows_go_to_their_list_within_the_structure() {
+    let mut target = with_structure("a.json", json!({"indent": true}), crate::write_xml::order());
+    Arc::make_mut(target.structure.as_mut().unwrap()).options.format = Some(Format::Json);
+    let written = write(&target, &rows(json!([{"total": 9, "sku": "A"}, {"total": 9, "sku": "B"}])));
+    assert_eq!(written.text(), format!("{:#}\n", json!({"lines": {"line": [{"sku": "A"}, {"sku": "B"}]}, "total": 9})));
+}
+
+#[test]
+fn named_items_become_keys_and_elements() {
+    let rows = rows(json!([{"id": 1, "#named": [{"name": "a", "value": 2}], "#named 2": [{"name": "b", "x": 3}]}]));
+    assert_eq!(text("a.jsonl", json!({}), &rows), "{\"id\":1,\"a\":2,\"b\":{\"x\":3}}\n");
+    let written = write(&target("a.xml", json!({})), &rows);
+    assert!(
+        written.text().contains("<row><id>1</id><a>2</a><b><x>3</x></b></row>") && written.notes.is_empty(),
+        "{written:?}"
+    );
+}

@@ -136,3 +136,21 @@ fn a_workbook_refuses_what_it_cannot_hold() {
     let too_many = table([("a", arrow::array::new_null_array(&arrow::datatypes::DataType::Int64, 1 << 20))]);
     assert!(try_write(&target, None, &[too_many]).unwrap_err().cause.contains("1048576"));
 }
+
+#[test]
+fn rows_are_added_only_to_a_workbook_that_loses_nothing() {
+    let target = target("a.xlsx", json!({}));
+    let first = table([
+        ("t", column("Utf8", &[" _x000D_\r\n<&> ", "b"])),
+        ("at", column("Timestamp(us, \"+00:00\")", &["2025-03-04T15:06:07Z", "~"])),
+        ("n", column("Decimal128(9, 2)", &["1.5", "2"])),
+    ]);
+    let old = write(&target, &first.slice(0, 1)).bytes;
+    let reordered = first.slice(1, 1).project(&[2, 0]).unwrap();
+    assert!(try_write(&target, Some(&old), &[reordered]).unwrap().bytes == write(&target, &first).bytes);
+
+    let mut foreign = rust_xlsxwriter::Workbook::new();
+    foreign.add_worksheet().write_formula(0, 0, "=1+1").unwrap();
+    let problem = try_write(&target, Some(&foreign.save_to_buffer().unwrap()), &[first]).unwrap_err();
+    assert!(problem.cause.contains("formulas"), "{problem}");
+}

@@ -75,7 +75,7 @@ fn an_encoding_takes_references_for_what_it_lacks() {
     assert_eq!(written.bytes, b"<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>\n<row><t>\xe9&#8364;</t></row>\n");
 }
 
-fn order() -> Value {
+pub fn order() -> Value {
     json!({"name": "order", "type": "object", "children": [
         {"name": "id", "role": "attribute", "type": "integer"},
         {"name": "lines", "type": "object", "children": [

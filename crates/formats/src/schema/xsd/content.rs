@@ -3,14 +3,13 @@
 use std::{collections::HashMap, rc::Rc};
 
 use indexmap::IndexMap;
-use weft_model::{Diagnostic, Type};
+use weft_model::{Diagnostic, Type, naming::XSI_NAMESPACE};
 
 use super::{
     library::{Kind, Library, WELL_KNOWN},
     simple,
     tag::{MAX_DEPTH, Name, Tag, XS},
 };
-use crate::write::XSI;
 
 #[derive(Clone, Default)]
 pub(super) struct Content<'a> {
@@ -111,7 +110,7 @@ impl<'a> Contents<'a> {
         for heir in self.library.heirs_of(definition) {
             let (heir, content) = (self.of_type(heir, 0)?, Rc::make_mut(&mut shared));
             let xsi_type = Use { required: definition.is("abstract"), ..Use::default() };
-            content.attributes.insert(Name { namespace: Some(XSI.into()), local: "type".into() }, xsi_type);
+            content.attributes.insert(Name { namespace: Some(XSI_NAMESPACE.into()), local: "type".into() }, xsi_type);
             for (name, used) in &heir.attributes {
                 content.attributes.entry(name.clone()).or_insert(Use { required: false, ..used.clone() });
             }

@@ -7,13 +7,16 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use weft_model::Diagnostic;
+use weft_model::{
+    Diagnostic,
+    naming::{XML_NAMESPACE, XSI_NAMESPACE},
+};
 
 use super::tag::{MAX_DEPTH, Name, Tag};
 use crate::schema::locate::{is_same_file, locate, tidy};
 
 /// Namespaces of attributes that schemas import from the W3C's site, and that need no file.
-pub(super) const WELL_KNOWN: [&str; 3] = [roxmltree::NS_XML_URI, "http://www.w3.org/1999/xlink", crate::write::XSI];
+pub(super) const WELL_KNOWN: [&str; 3] = [XML_NAMESPACE, "http://www.w3.org/1999/xlink", XSI_NAMESPACE];
 
 /// Names of different kinds do not clash.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use weft_model::{
     Diagnostic, Structure, Type,
     field::free_name,
+    naming::{XML_NAMESPACE, XSI_NAMESPACE},
     structure::{Node, Role},
 };
 
@@ -18,7 +19,6 @@ use super::{
     simple,
     tag::{MAX_DEPTH, Name, Tag, XS},
 };
-use crate::write::XSI;
 
 /// Deeper than this, even a type with no name gets a definition.
 const MAX_INLINE_DEPTH: usize = 16;
@@ -47,7 +47,7 @@ pub(super) fn structure_of<'a>(library: &'a Library, root: &'a Tag) -> Result<St
 /// The schema's own prefixes. The root's namespace needs none if its elements are all in it.
 fn prefixes(library: &Library, root: &Tag, namespaces: &IndexSet<Rc<str>>) -> IndexMap<String, String> {
     let mut prefixes = IndexMap::<String, String>::new();
-    for namespace in namespaces.iter().filter(|uri| ![XSI, roxmltree::NS_XML_URI].contains(&&***uri)) {
+    for namespace in namespaces.iter().filter(|uri| ![XSI_NAMESPACE, XML_NAMESPACE].contains(&&***uri)) {
         let is_default = root.home.qualifies_elements && root.home.namespace.as_ref() == Some(namespace);
         let wanted = if is_default { "" } else { library.prefixes.get(&**namespace).map_or("ns", |prefix| prefix) };
         let prefix = free_name(wanted, |prefix| prefix == "xsi" || prefixes.values().any(|taken| taken == prefix));

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::{Reader, events::Event};
 use weft_model::Diagnostic;
 
-use super::{element::HOLE, nesting::Nesting};
+use super::Document;
 use crate::write::{Existing, Sink, charset::Charset, existing::cannot_append, text::Frame};
 
 /// What an existing document is like.
@@ -57,21 +57,21 @@ pub(super) fn survey(existing: &Existing) -> Result<Old, Diagnostic> {
 }
 
 impl Old {
-    /// Copies the document without its root's end tag. `blank` is what a new document would have around its rows.
+    /// Copies the document without its root's end tag. `own_tag` is how a new root would start.
     pub fn reopen(
         &self,
-        nesting: &Nesting,
-        blank: &str,
+        document: &Document,
+        own_tag: &str,
         file: &Existing,
         sink: &mut Sink,
     ) -> Result<Frame, Diagnostic> {
-        if nesting.path.len() != 1 || nesting.has_outer_fields() {
+        if document.nesting.path.len() != 1 || document.nesting.has_outer_fields() {
             return Err(cannot_append("the rows are not simply the children of its root"));
         }
-        if self.root != nesting.root {
-            return Err(cannot_append(format!("its root is `{}` and not `{}`", self.root, nesting.root)));
+        if self.root != document.root {
+            return Err(cannot_append(format!("its root is `{}` and not `{}`", self.root, document.root)));
         }
-        let own_tag = blank.split(HOLE).next().unwrap_or_default().trim_end_matches('>');
+
         if let Some(lacking) = own_tag.split(' ').skip(1).find(|declaration| !self.start_tag.contains(declaration)) {
             return Err(cannot_append(format!("its root lacks {lacking}")));
         }

@@ -11,11 +11,8 @@ use crate::{
         column::{Column, Spans, Values, bytes_of},
         in_field,
     },
-    write::charset::Charset,
+    write::{charset::Charset, nesting::HOLE},
 };
-
-/// Stands where the rows go. No XML can hold it.
-pub(super) const HOLE: char = '\0';
 
 pub(super) struct Element {
     pub field: String,

@@ -4,30 +4,24 @@ mod append;
 mod element;
 mod escape;
 mod names;
-mod nesting;
 mod plan;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow::{
     array::{Array, StringArray, StructArray},
     datatypes::Schema,
 };
-use weft_model::Diagnostic;
+use weft_model::{Diagnostic, Structure, Type, structure::Node};
 
-use self::{
-    element::{Element, HOLE},
-    nesting::Nesting,
-    plan::Planner,
-};
+use self::{append::Old, element::Element, plan::Planner};
 use super::{
     Existing, Sink, Target,
     charset::Charset,
+    nesting::{Nesting, blank_row},
     text::{Frame, Layout, SpellRow},
 };
 use crate::spell::{self, column::Guide};
-
-pub(crate) const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 pub(super) fn begin(
     target: &Target,
@@ -35,95 +29,88 @@ pub(super) fn begin(
     existing: Option<(&Existing, &mut Sink)>,
 ) -> Result<Layout, Diagnostic> {
     let old = existing.as_ref().map(|(file, _)| append::survey(file)).transpose()?;
-    let charset = old.as_ref().map_or(target.charset(), |old| Ok(old.charset))?;
-    let nesting = Nesting::of(target, schema, old.as_ref())?;
-    let declaration =
-        format!("{}<?xml version=\"1.0\" encoding=\"{}\"?>", charset.byte_order_mark(false), charset.name());
-
-    let nothing = |field: &arrow::datatypes::FieldRef| arrow::array::new_null_array(field.data_type(), 1);
-    let columns = schema.fields().iter().map(nothing).collect();
-    let nullable = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
-    let blank_row = StructArray::try_new_with_length(nullable, columns, None, 1).map_err(spell::failure)?;
-    let (document, notes) = Document::plan(target, &nesting, charset, &blank_row)?;
-    let blank = document.around_rows(0)?;
-
-    let mut frame = match (&document.row, blank.split_once(HOLE)) {
-        (Some(_), Some((before, after))) => {
-            Frame { before: format!("{declaration}{before}"), after: format!("{after}\n"), ..Frame::default() }
+    let document = Document::new(target, schema, old.as_ref())?;
+    let (root, _, notes) = document.plan(target, &blank_row(schema)?)?;
+    let blank = spelled(document.charset, &root, 0)?;
+    let frame = match old.zip(existing) {
+        Some((old, (file, sink))) => old.reopen(&document, &root.start, file, sink)?,
+        None if document.nesting.path.is_empty() => {
+            let (before, after) = (declaration(document.charset), "\n".into());
+            Frame { before, after, without_rows: Some(blank), single: true, ..Frame::default() }
         }
-        _ => {
-            let without_rows = Some(format!("{declaration}{blank}\n"));
-            Frame { before: declaration.clone(), after: "\n".into(), without_rows, single: true, ..Frame::default() }
-        }
+        None => document.nesting.frame(&blank),
     };
-    if let Some((old, (file, sink))) = old.zip(existing) {
-        frame = old.reopen(&nesting, &blank, file, sink)?;
-    }
-    let late = nesting.has_outer_fields().then(|| Arc::new(OnceLock::new()));
-    frame.late = late.clone();
-    let compile = Box::new(move |target: &Target, rows: &StructArray| {
-        let document = Document::plan(target, &nesting, charset, rows)?.0;
-        document.into_speller(rows.len(), late.as_deref(), &declaration)
-    });
+    let charset = document.charset;
+    let compile = Box::new(move |target: &Target, rows: &StructArray| document.compile(target, rows));
     Ok(Layout { references: true, notes, ..Layout::new(charset, frame, compile) })
 }
 
+fn declaration(charset: Charset) -> String {
+    format!("{}<?xml version=\"1.0\" encoding=\"{}\"?>", charset.byte_order_mark(false), charset.name())
+}
+
+/// A whole document.
+fn spelled(charset: Charset, root: &Element, row: usize) -> Result<String, Diagnostic> {
+    let mut text = declaration(charset).into_bytes();
+    root.write(row, &mut text)?;
+    text.push(b'\n');
+    String::from_utf8(text).map_err(spell::failure)
+}
+
+/// What stays the same from batch to batch.
 struct Document {
-    root: Element,
-    /// It has been taken out of `root`, which has a hole in its place. There is none if the row is the root.
-    row: Option<Element>,
+    charset: Charset,
+    root: String,
+    nesting: Nesting,
+    structure: Option<Arc<Structure>>,
 }
 
 impl Document {
-    fn plan(
-        target: &Target,
-        nesting: &Nesting,
-        charset: Charset,
-        rows: &StructArray,
-    ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
-        // A table's structure describes a row, and no element around it.
-        let tree = target.structure.as_deref().filter(|structure| !structure.root.list || nesting.path.is_empty());
-        let enclosed = target.structure.as_deref().filter(|_| tree.is_none()).map(|table| nesting.enclose(table));
-        let place = tree.or(enclosed.as_ref()).map(|structure| (structure, &structure.root));
-        let guide = Guide { place, ..target.guide()? };
-        let mut planner = Planner::new(&guide, charset, target.options.indent);
-        let mut root = planner.root(&nesting.root, &nesting.wrap(rows)?, &guide)?;
-        let row = root.take_descendant(&nesting.path);
-        Ok((Self { root, row }, planner.into_notes()))
-    }
-
-    fn around_rows(&self, row: usize) -> Result<String, Diagnostic> {
-        let mut text = Vec::new();
-        self.root.write(row, &mut text)?;
-        String::from_utf8(text).map_err(spell::failure)
-    }
-
-    /// `late` is for what stands around the rows, where that holds fields of theirs. The first row gives it.
-    fn into_speller(
-        self,
-        rows: usize,
-        late: Option<&OnceLock<[String; 2]>>,
-        declaration: &str,
-    ) -> Result<SpellRow, Diagnostic> {
-        if let Some(late) = late.filter(|late| rows > 0 && late.get().is_none()) {
-            let around = self.around_rows(0)?;
-            let (before, after) = around.split_once(HOLE).unwrap_or_default();
-            late.get_or_init(|| [format!("{declaration}{before}"), format!("{after}\n")]);
+    fn new(target: &Target, schema: &Schema, old: Option<&Old>) -> Result<Self, Diagnostic> {
+        let charset = old.map_or(target.charset(), |old| Ok(old.charset))?;
+        let (options, mut structure) = (&target.options, target.structure.clone());
+        let tree = target.structure.as_deref().filter(|structure| !structure.root.list);
+        let own_name = tree.map(|structure| structure.root.name.clone()).filter(|name| !name.is_empty());
+        let (root, row) = (options.root_element.clone().or(own_name), options.row_element.clone());
+        if options.document {
+            let root = root.or(row).unwrap_or_else(|| "row".into());
+            return Ok(Self { charset, root, nesting: Nesting::at(Vec::new(), schema), structure });
         }
-        let expected = late.and_then(OnceLock::get);
-        let expected =
-            expected.map(|[before, after]| format!("{}{HOLE}{}", &before[declaration.len()..], after.trim_end()));
-        Ok(Box::new(move |row, out| {
-            if let Some(expected) = &expected
-                && self.around_rows(row)? != *expected
-            {
-                return Err(Diagnostic::error(
-                    "the fields that stand outside the list differ from those of the first row",
-                )
-                .advise("Put such a field in the file's name, as in order_${id}.xml, or nest the rows first."));
-            }
-            self.row.as_ref().unwrap_or(&self.root).write(row, out)
-        }))
+        let root = root.or(old.map(|old| old.root.clone())).unwrap_or_else(|| "rows".into());
+        if let Some(tree) = tree {
+            return Ok(Self { charset, root, nesting: Nesting::within(tree, row.as_deref(), schema), structure });
+        }
+        let row = row.or(old.and_then(|old| old.last_child.clone())).unwrap_or_else(|| "row".into());
+        // A table's structure describes a row, and no element around it.
+        if let Some(table) = structure.as_mut().map(Arc::make_mut) {
+            let rows = Node { name: row.clone(), ..std::mem::take(&mut table.root) };
+            table.root = Node { children: vec![rows], ..Node::new(&root, Type::Object) };
+        }
+        Ok(Self { charset, root, nesting: Nesting::at(vec![row], schema), structure })
+    }
+
+    /// The root with a hole in it, the row that was there, and notes. If the row is the root, there is no hole.
+    fn plan(
+        &self,
+        target: &Target,
+        rows: &StructArray,
+    ) -> Result<(Element, Option<Element>, Vec<Diagnostic>), Diagnostic> {
+        let place = self.structure.as_deref().map(|structure| (structure, &structure.root));
+        let guide = Guide { place, ..target.guide()? };
+        let documents = self.nesting.wrap(rows, Arc::new(self.nesting.own_fields(rows)?), |_| false)?;
+        let mut planner = Planner::new(&guide, self.charset, target.options.indent);
+        let mut root = planner.root(&self.root, &documents, &guide)?;
+        let row = root.take_descendant(&self.nesting.path);
+        Ok((root, row, planner.into_notes()))
+    }
+
+    fn compile(&self, target: &Target, rows: &StructArray) -> Result<SpellRow, Diagnostic> {
+        let speller = |element: Element| -> SpellRow { Box::new(move |row, out| element.write(row, out)) };
+        let charset = self.charset;
+        Ok(match self.plan(target, rows)? {
+            (root, Some(row), _) => self.nesting.guard(rows.len(), move |n| spelled(charset, &root, n), speller(row)),
+            (root, None, _) => speller(root),
+        })
     }
 }
 

@@ -1,10 +1,12 @@
 //! Names and namespaces.
 
 use indexmap::IndexMap;
-use roxmltree::NS_XML_URI;
-use weft_model::field::free_name;
+use weft_model::{
+    field::free_name,
+    naming::{XML_NAMESPACE, XSI_NAMESPACE},
+};
 
-use super::{XSI, escape::quoted};
+use super::escape::quoted;
 use crate::write::charset::Charset;
 
 /// XML 1.0's NameStartChar, without the colon.
@@ -35,8 +37,8 @@ pub(super) fn split(name: &str, is_attribute: bool) -> (Option<&str>, &str) {
         {
             (Some(uri), local)
         }
-        (_, Some(("xml", local))) if is_attribute => (Some(NS_XML_URI), local),
-        (_, Some(("xsi", local))) if is_attribute => (Some(XSI), local),
+        (_, Some(("xml", local))) if is_attribute => (Some(XML_NAMESPACE), local),
+        (_, Some(("xsi", local))) if is_attribute => (Some(XSI_NAMESPACE), local),
         _ => (None, name),
     }
 }
@@ -58,14 +60,15 @@ impl Namespaces {
     }
 
     pub fn declare(&mut self, uri: &str) -> String {
-        if uri == NS_XML_URI {
+        if uri == XML_NAMESPACE {
             return "xml".into();
         }
         if !self.declared.contains_key(uri) {
             let wanted = self.wanted.get(uri).filter(|prefix| !prefix.is_empty()).map_or("ns", String::as_str);
             let is_taken =
                 |prefix: &str| ["xml", "xsi"].contains(&prefix) || self.declared.values().any(|p| p == prefix);
-            let prefix = if uri == XSI { "xsi".into() } else { free_name(&legal(wanted, Charset::Ascii), is_taken) };
+            let prefix =
+                if uri == XSI_NAMESPACE { "xsi".into() } else { free_name(&legal(wanted, Charset::Ascii), is_taken) };
             self.declared.insert(uri.to_owned(), prefix);
         }
         self.declared[uri].clone()

@@ -6,17 +6,17 @@ use arrow::array::Array;
 use weft_model::{
     Diagnostic,
     field::free_name,
+    naming::{MARKUP_FIELD, TEXT_FIELD, XSI_NAMESPACE},
     structure::{Node, Role},
 };
 
 use super::{
-    XSI,
     element::{Attribute, Content, Element, Object, is_plain},
     escape::quoted,
     names::{Namespaces, legal, split},
 };
 use crate::{
-    spell::column::{Column, Guide, Member, Values},
+    spell::column::{Column, Guide, Member, Values, is_pattern},
     write::charset::Charset,
 };
 
@@ -113,14 +113,14 @@ impl Planner {
     /// Where nil is only a possibility, the document does not declare its namespace until it needs it.
     fn nil(&mut self, is_expected: bool) -> String {
         match is_expected {
-            true => format!(" {}:nil=\"true\"", self.namespaces.declare(XSI)),
-            false => format!(" xmlns:xsi=\"{XSI}\" xsi:nil=\"true\""),
+            true => format!(" {}:nil=\"true\"", self.namespaces.declare(XSI_NAMESPACE)),
+            false => format!(" xmlns:xsi=\"{XSI_NAMESPACE}\" xsi:nil=\"true\""),
         }
     }
 
     /// One element for each value. A list within a list holds elements called `item`.
     fn element(&mut self, named: &Named, mut column: Column, outer: &Scope) -> Element {
-        let is_pattern = named.guide.node().is_some_and(|node| node.name_pattern.is_some());
+        let is_pattern = is_pattern(&named.field, named.guide.node());
         let has_own_names =
             is_pattern && matches!(&column.values, Values::Object(all) if all.iter().any(|m| m.name == "name"));
         let local = if has_own_names { "" } else { &named.local };
@@ -137,8 +137,7 @@ impl Planner {
             }
         };
         // Next to text, white space would become part of it.
-        let has_text =
-            matches!(&column.values, Values::Object(all) if all.iter().any(|m| matches!(&*m.name, "#text" | "#xml")));
+        let has_text = matches!(&column.values, Values::Object(all) if all.iter().any(|m| matches!(&*m.name, TEXT_FIELD | MARKUP_FIELD)));
         let last_break = if has_text { String::new() } else { outer.lead.clone() };
         inner.lead = if last_break.is_empty() { String::new() } else { format!("{last_break}  ") };
         let content = match std::mem::replace(&mut column.values, Values::Null) {
@@ -168,10 +167,14 @@ impl Planner {
             members.iter().zip(nodes).map(|(member, (_, node))| Place::of(&member.name, node, scope)).collect();
         let reserved: HashSet<_> = places.iter().map(|place| place.key(&place.local)).collect();
         let (mut object, mut taken) = (Object::default(), HashSet::new());
+        let has_one_value = has_own_names && members.len() == 2;
         for (Member { name, column, .. }, place) in members.into_iter().zip(places) {
             match &*name {
-                "#text" if object.text.is_none() => object.text = Some(column.into()),
-                "#xml" if object.markup.is_none() => object.markup = Some((column, self.charset)),
+                TEXT_FIELD if object.text.is_none() => object.text = Some(column.into()),
+                MARKUP_FIELD if object.markup.is_none() => object.markup = Some((column, self.charset)),
+                "value" if has_one_value && !matches!(column.values, Values::Object(_) | Values::List(..)) => {
+                    object.text = Some(column.into())
+                }
                 "name" if has_own_names => object.name = Some((column, self.charset)),
                 _ => {
                     let local = free_name(&legal(&place.local, self.charset), |local| {
@@ -179,10 +182,11 @@ impl Planner {
                             || (local != place.local && reserved.contains(&place.key(local)))
                     });
                     taken.insert(place.key(&local));
-                    if local != place.local {
+                    let is_named = is_pattern(&name, place.node);
+                    if local != place.local && !is_named {
                         self.renamed.push(format!("`{name}` as `{local}`"));
                     }
-                    if place.node.is_none() && guide.node().is_some_and(|parent| !parent.open) {
+                    if place.node.is_none() && !is_named && guide.node().is_some_and(|parent| !parent.open) {
                         self.unlisted.push(name.clone());
                     }
                     let named = Named { field: name, namespace: place.namespace, local, guide: guide.at(place.node) };
@@ -212,7 +216,7 @@ impl Planner {
             uri => format!(" {}:{}=\"", self.namespaces.declare(uri), named.local),
         };
         // The value was read from a document that may have had other prefixes.
-        let main = self.main.clone().filter(|_| named.namespace == XSI && named.local == "type");
+        let main = self.main.clone().filter(|_| named.namespace == XSI_NAMESPACE && named.local == "type");
         let prefixes = main.map(|main| {
             let usual =
                 if self.namespaces.has_prefix(&main) { self.namespaces.declare(&main) + ":" } else { String::new() };
