@@ -165,17 +165,17 @@ impl Cutter {
             if self.streamed.contains(&path) {
                 continue;
             }
-            if !framing.lenient && cells.column(column).cells.iter().any(|cell| cell.span().start < body_start) {
+            if !framing.lenient && cells.spans(column).any(|item| item.start < body_start) {
                 return Err(Stop::Declare(path));
             }
             self.streamed.push(path);
         }
         let head = without_items(&cells, &self.streamed, body_start..found.cut);
-        self.tail = match framing.skeletons.get(&self.file).and_then(|skeleton| skeleton.strip_prefix(&head)) {
-            Some(rest) => rest.to_owned(),
-            None => found.closers,
-        };
-        self.assumed.get_or_insert_with(|| (head.len(), self.tail.clone()));
+        let rest = framing.skeletons.get(&self.file).and_then(|skeleton| skeleton.get(head.len()..));
+        let rest = rest.unwrap_or(&found.closers);
+        self.assumed.get_or_insert_with(|| (head.len(), rest.to_owned()));
+        let needs_comma = !is_xml && rest.trim_ascii_start().starts_with('"');
+        self.tail = [if needs_comma { "," } else { "" }, rest].concat();
         self.signature = Some(signature_of(&text, found.cut, is_xml));
         let block = self.take(found.cut - body_start);
         self.head = head;
@@ -271,37 +271,42 @@ impl Search<'_> {
         self.cells.column(column).cells.last().filter(|cell| cell.end == NONE)
     }
 
-    fn is_streamed(&self, column: u32) -> bool {
-        self.streamed.contains(&self.cells.path_of(column))
+    /// Whether a column is streamed, or ought to be.
+    fn is_list(&self, column: u32) -> bool {
+        self.is_long(column) || self.streamed.contains(&self.cells.path_of(column))
     }
 
     fn is_long(&self, column: u32) -> bool {
-        let items = self.cells.column(column).cells.iter().filter(|cell| cell.span().start >= self.body_start);
-        let lengths = items.map(|cell| cell.span().end.min(self.cells.text.len()) - cell.span().start);
+        let items = self.cells.spans(column).filter(|item| item.start >= self.body_start);
+        let lengths = items.map(|item| item.end.min(self.cells.text.len()) - item.start);
         lengths.clone().count() > 1 && lengths.sum::<usize>() >= STREAMED_BYTES
     }
 
     /// A cut before the last item of `columns`, if any item is left before it.
     fn before_last(&self, columns: Vec<u32>, closers: &str) -> Option<Found> {
-        let cut =
-            columns.iter().filter_map(|id| self.cells.column(*id).cells.last()).map(|cell| cell.span().start).max()?;
+        let cut = columns.iter().filter_map(|id| self.cells.spans(*id).next_back()).map(|item| item.start).max()?;
         let earlier = self.streamed.iter().filter_map(|path| self.cells.find_path(path)).chain(columns.clone());
-        let mut items = earlier.flat_map(|id| &self.cells.column(id).cells);
-        let has_items = items.any(|cell| (self.body_start..cut).contains(&cell.span().start));
+        let mut items = earlier.flat_map(|id| self.cells.spans(id));
+        let has_items = items.any(|item| (self.body_start..cut).contains(&item.start));
         has_items.then(|| Found { columns, cut, closers: closers.to_owned() })
     }
 
-    /// In the outermost array that is open.
+    /// In the outermost array that is open, or among the members of an object that match a name pattern.
     fn in_json(&self) -> Option<Found> {
         let has_open_list = |id: u32| self.cells.column(id).lists.last().is_some_and(|list| list.end == NONE);
-        let (mut column, mut closers) = (ROOTS, String::from("]"));
+        let (mut column, mut closers) = (ROOTS, String::new());
         while !has_open_list(column) {
             self.open_cell(column).filter(|cell| cell.kind == Kind::Object)?;
-            let mut children = self.cells.column(column).children.iter().copied();
-            column = children.find(|child| has_open_list(*child) || self.open_cell(*child).is_some())?;
             closers.push('}');
+            let mut children = self.cells.column(column).children.iter().copied();
+            let is_pattern = |child: &u32| self.cells.column(*child).key.tie == Tie::Pattern;
+            if let Some(entries) = children.clone().filter(is_pattern).find(|child| self.is_list(*child)) {
+                return self.before_last(vec![entries], &closers);
+            }
+            column = children
+                .find(|child| !is_pattern(child) && (has_open_list(*child) || self.open_cell(*child).is_some()))?;
         }
-        (self.is_streamed(column) || self.is_long(column)).then(|| self.before_last(vec![column], &closers))?
+        self.is_list(column).then(|| self.before_last(vec![column], &format!("]{closers}")))?
     }
 
     /// In the outermost open element that has a long run of children.
@@ -311,8 +316,7 @@ impl Search<'_> {
             closers = format!("</{}>{closers}", tag_name(&self.cells.text[self.open_cell(column)?.span().start..]));
             let children = self.cells.column(column).children.iter().copied();
             let elements = children.filter(|id| matches!(self.cells.column(*id).key.tie, Tie::Child | Tie::Pattern));
-            let (lists, others): (Vec<u32>, Vec<u32>) =
-                elements.partition(|id| self.is_long(*id) || self.is_streamed(*id));
+            let (lists, others): (Vec<u32>, Vec<u32>) = elements.partition(|id| self.is_list(*id));
             if let Some(found) = self.before_last(lists, &closers) {
                 return Some(found);
             }
@@ -326,7 +330,7 @@ impl Search<'_> {
 /// The text of `body` around the streamed items that start in it.
 fn gaps(cells: &Cells, streamed: &[Path], body: Range<usize>) -> Vec<Range<usize>> {
     let columns = streamed.iter().filter_map(|path| cells.find_path(path));
-    let items = columns.flat_map(|column| &cells.column(column).cells).map(Cell::span);
+    let items = columns.flat_map(|column| cells.spans(column));
     let mut items: Vec<Range<usize>> = items.filter(|item| body.contains(&item.start)).collect();
     items.sort_by_key(|item| item.start);
     let (mut gaps, mut at) = (Vec::with_capacity(items.len() + 1), body.start);
@@ -355,7 +359,20 @@ fn is_filler(gap: &str, is_xml: bool) -> bool {
 pub fn without_items(cells: &Cells, streamed: &[Path], body: Range<usize>) -> String {
     let mut text = cells.text[..body.start].to_owned();
     let gaps = gaps(cells, streamed, body).into_iter().filter_map(|gap| cells.text.get(gap));
-    text.extend(gaps.filter(|gap| !is_filler(gap, cells.root_element.is_some())));
+    let is_xml = cells.root_element.is_some();
+    for gap in gaps.filter(|gap| !is_filler(gap, is_xml)) {
+        // Other members may stand among a JSON object's entries, whose commas then have to go. A head must keep its
+        // length, by which the tail is found.
+        let end = text.trim_ascii_end().len();
+        match (text[..end].chars().next_back().filter(|_| !is_xml), gap.trim_ascii_start().split_at_checked(1)) {
+            (Some('{' | ','), Some((",", members))) => text.push_str(members),
+            (Some(','), Some(("}", _))) => {
+                text.replace_range(end - 1..end, " ");
+                text.push_str(gap);
+            }
+            _ => text.push_str(gap),
+        }
+    }
     text
 }
 

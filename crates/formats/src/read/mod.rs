@@ -222,7 +222,7 @@ impl Source {
         } else {
             let context = Arc::new(context);
             let (survey, _) = plan::Survey::of_source(&context, Extent::Sample, &mut Default::default())?;
-            plan::Plan::new(&context, &survey)?.root_type
+            plan::Planned::new(&context, &survey)?.root_type
         };
         Ok(records::list_paths(&root))
     }

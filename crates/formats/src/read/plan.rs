@@ -119,8 +119,8 @@ pub struct Planned {
     pub lacking: Option<Diagnostic>,
 }
 
-impl Plan {
-    pub fn new(context: &Context, survey: &Survey) -> Result<Planned, Diagnostic> {
+impl Planned {
+    pub fn new(context: &Context, survey: &Survey) -> Result<Self, Diagnostic> {
         let (shape, root_key) = (&survey.shape, survey.root_element.clone().unwrap_or_default());
         let mut inferrer = Inferrer::new(shape, &context.style, context.as_spelled);
         let (mut reading, mut notes, lacking) = match &context.structure {
@@ -150,9 +150,11 @@ impl Plan {
             notes
                 .push(Diagnostic::note(format!("{} more notes on single files are not listed", survey.unlisted_notes)));
         }
-        Ok(Planned { plan: Self { reading, records, keys }, root_type, notes, lacking })
+        Ok(Self { plan: Plan { reading, records, keys }, root_type, notes, lacking })
     }
+}
 
+impl Plan {
     /// Whether each of a list's items gives rows of its own, so that its blocks can be read one by one.
     pub fn passes_through(&self, list: &Path) -> bool {
         self.keys.starts_with(list)
@@ -248,7 +250,7 @@ impl Basis {
         let mut framing = Framing::default();
         loop {
             let (survey, complete) = Survey::of_source(context, extent, &mut framing)?;
-            match Plan::new(context, &survey) {
+            match Planned::new(context, &survey) {
                 Ok(planned) if planned.plan.reframe(&survey, &mut framing) => {}
                 Ok(planned) => {
                     let basis = Self { plan: planned.plan.clone(), survey, framing: Arc::new(framing) };

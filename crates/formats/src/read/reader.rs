@@ -11,7 +11,7 @@ use super::{
     parse::cells::Cells,
     piece::Piece,
     pipeline::{Framing, Pipeline, Stop},
-    plan::{Basis, Plan, Survey},
+    plan::{Basis, Planned, Survey},
     verbatim,
 };
 
@@ -129,8 +129,8 @@ impl TextReader {
 }
 
 /// The plan for a survey, if it is the one that is being read by.
-fn check(context: &Context, basis: &Basis, survey: &Survey) -> Result<super::plan::Planned, Stop> {
-    let planned = Plan::new(context, survey).map_err(|_| Stop::Misfit)?;
+fn check(context: &Context, basis: &Basis, survey: &Survey) -> Result<Planned, Stop> {
+    let planned = Planned::new(context, survey).map_err(|_| Stop::Misfit)?;
     let holds = planned.plan == basis.plan && !basis.plan.reframe(survey, &mut Framing::clone(&basis.framing));
     if holds { Ok(planned) } else { Err(Stop::Misfit) }
 }

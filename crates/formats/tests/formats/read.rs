@@ -3,6 +3,7 @@
 mod bad_input;
 mod cases;
 mod large;
+mod round_trips;
 mod structures;
 mod tables;
 mod trees;

@@ -378,7 +378,6 @@ impl Values {
     }
 
     /// Whether the numbers need their decimal mark to be stated.
-
     pub fn is_styled(&self, mark: Option<DecimalMark>) -> bool {
         let digits = self.digits(mark);
         digits.grouped || (mark == Some(DecimalMark::Comma) && digits.marked)

@@ -269,10 +269,18 @@ impl<'t> Cells<'t> {
     }
 
     /// Records the name by which the cell that is about to be pushed matched a pattern.
-    pub fn name_next_cell(&mut self, column: u32, name: &str, kind: Kind, at: usize) {
-        let cell = Cell::new(self.column(column).cells.len() as u32, kind, at..at).holding(self.keep(name));
+    pub fn name_next_cell(&mut self, column: u32, name: &str, at: usize) {
+        let cell = Cell::new(self.column(column).cells.len() as u32, Kind::String, at..at).holding(self.keep(name));
         let names = self.find_or_add(column, Key::matched_name());
         self.column_mut(names).push(cell);
+    }
+
+    /// Where each of a column's cells stands. A JSON value that matched a pattern starts with its key.
+    pub fn spans(&self, id: u32) -> impl DoubleEndedIterator<Item = Range<usize>> + Clone {
+        let column = self.column(id);
+        let names = (column.key.tie == Tie::Pattern).then(|| self.find(id, &Key::matched_name())).flatten();
+        let starts = &self.column(names.unwrap_or(id)).cells;
+        starts.iter().zip(&column.cells).map(|(first, cell)| first.span().start..cell.span().end)
     }
 
     /// The column that followed `previous` last time, or that came first in `parent`.

@@ -142,19 +142,19 @@ impl Parser<'_, '_> {
     }
 
     fn members(&mut self, column: u32, cell: u32, depth: usize) -> Result<(), JiterError> {
-        let mut previous = NONE;
+        let (mut previous, mut before_key) = (NONE, self.at());
         let mut next = self.json.known_object()?;
         while let Some(name) = next {
             let child = column_of(self.cells, column, previous, name);
             if self.cells.column(child).key.tie == Tie::Pattern {
-                let start = self.cells.column(column).cells[cell as usize].start as usize;
-                self.cells.name_next_cell(child, name, Kind::String, start);
+                let start = before_key + self.cells.text[before_key..].find('"').unwrap_or(0);
+                self.cells.name_next_cell(child, name, start);
                 let peek = self.json.peek()?;
                 self.value(peek, child, cell, depth)?;
             } else {
                 self.member(child, cell, depth)?;
             }
-            previous = child;
+            (previous, before_key) = (child, self.at());
             next = self.json.next_key()?;
         }
         Ok(())

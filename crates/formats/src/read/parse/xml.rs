@@ -114,7 +114,7 @@ impl<'t> Parser<'_, 't> {
             _ => self.column_of(parent_column, previous, Tie::Child, name, start)?,
         };
         if self.cells.column(column).key.tie == Tie::Pattern {
-            self.cells.name_next_cell(column, local_name(name), Kind::String, start);
+            self.cells.name_next_cell(column, local_name(name), start);
         }
         let target = self.cells.column_mut(column);
         target.occurs_in(parent);

@@ -155,3 +155,19 @@ fn verbatim_carries_the_text_itself() {
     );
     assert_eq!(verbatim(files(&[("a.json", "[1]"), ("b.json", "[2]")])).read().rows(), ["{'value':1}", "{'value':2}"]);
 }
+
+#[test]
+fn an_object_whose_keys_are_data_is_cut_between_its_entries() {
+    let entries = many(r##""#":{"n":#,"t":"~"}"##, ",\n ");
+    let interrupted = entries.replace(r#""2000":"#, r#""b":2, "2000":"#);
+    let texts = [
+        (format!("{{{entries}}}"), "{'name':'0',"),
+        (format!(r#"{{"s":{{"a":1,{interrupted}}}}}"#), "{'a':1,'b':2,'name':'0',"),
+        (format!(r#"{{{interrupted},"c":3}}"#), "{'b':2,'c':3,'name':'0',"),
+    ];
+    for (text, start) in texts {
+        let table = file("a.json", text).with(json!({"name_pattern": r"^\d+$"})).read();
+        assert_numbered(&table, "n");
+        assert!(table.batches.len() > 2 && table.rows()[0].starts_with(start), "{:.40}", table.rows()[0]);
+    }
+}
