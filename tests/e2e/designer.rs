@@ -137,6 +137,9 @@ fn a_cancelled_run_leaves_earlier_output_whole() {
     let mut driver = Driver::start(Some(folder.path()));
     driver.click("Run");
     driver.expect_value("Step endless", "running");
+    let count = |driver: &Driver| driver.value("Wire from endless to save");
+    let earlier = count(&driver);
+    driver.wait_until("more rows", |driver| count(driver) != earlier);
     driver.click("Step save");
     driver.expect_value("File", "out.csv");
     driver.click("Cancel");
@@ -179,6 +182,8 @@ fn a_file_changed_outside_is_written_over_only_when_the_user_says_so() {
         driver.fill("Description", "mine");
         driver.expect("Not saved");
         assert!(saved(folder.path()).pipelines["main"].description.starts_with("theirs"));
+        let aside = fs::read_dir(folder.path().join(".weft/unsaved")).unwrap().next().unwrap().unwrap().path();
+        assert!(fs::read_to_string(aside.join("pipelines/main.json")).unwrap().contains("mine"));
         driver.click(choice);
         driver.expect("Saved");
         driver.wait_until(kept, |_| saved(folder.path()).pipelines["main"].description == kept);

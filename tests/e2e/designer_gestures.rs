@@ -247,3 +247,22 @@ fn every_kind_of_step_has_a_form_whose_controls_are_all_named() {
         undo(&mut driver);
     }
 }
+
+#[test]
+fn a_pipeline_is_renamed_and_deleted_on_disk_and_undo_brings_it_back() {
+    let (mut driver, folder) = open_orders();
+    let exists = |name: &str| folder.path().join(format!("pipelines/{name}.json")).exists();
+    driver.fill("Pipeline name", "a/b");
+    driver.key(Key::Enter);
+    driver.expect("cannot be the name of a file");
+    driver.fill("Pipeline name", "Main");
+    driver.key(Key::Enter);
+    driver.expect("Saved");
+    assert_eq!(driver.project().pipelines.keys().collect::<Vec<_>>(), ["Main"]);
+    driver.right_click("Open Main");
+    driver.click("Delete");
+    driver.wait_until("the file to go", |_| !exists("Main"));
+    undo(&mut driver);
+    driver.expect_value("Wire from orders to save", "3");
+    driver.wait_until("the file to be back", |_| exists("Main"));
+}

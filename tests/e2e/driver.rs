@@ -120,6 +120,10 @@ impl Driver {
         self.harness.query_all_by_label(label).last()
     }
 
+    pub fn value(&self, label: &str) -> Option<String> {
+        self.find(label)?.value()
+    }
+
     pub fn sees(&self, part: &str) -> bool {
         self.labels().iter().any(|label| label.contains(part))
     }
@@ -132,7 +136,7 @@ impl Driver {
 
     #[track_caller]
     pub fn expect_value(&mut self, label: &str, value: &str) {
-        let has_value = |driver: &Self| driver.find(label).is_some_and(|node| node.value().as_deref() == Some(value));
+        let has_value = |driver: &Self| driver.value(label).as_deref() == Some(value);
         self.wait_until(&format!("{label} to be {value}"), has_value);
     }
 
@@ -156,6 +160,18 @@ impl Driver {
 
     pub fn click_at(&mut self, point: Pos2) {
         self.send([Event::PointerMoved(point), button(point, true), button(point, false)]);
+    }
+
+    #[track_caller]
+    pub fn right_click(&mut self, label: &str) {
+        let pos = self.rect(label).center();
+        let button = |pressed| Event::PointerButton {
+            pos,
+            button: PointerButton::Secondary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
+        self.send([Event::PointerMoved(pos), button(true), button(false)]);
     }
 
     pub fn drag(&mut self, from: Pos2, to: Pos2) {

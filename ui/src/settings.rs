@@ -2,7 +2,9 @@
 
 use egui::{Id, ScrollArea, Ui, UiBuilder};
 use egui_phosphor::regular as icon;
-use weft_model::{Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pipeline::OnError, project::Parameter};
+use weft_model::{
+    AssetId, Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pipeline::OnError, project::Parameter,
+};
 
 use crate::{
     action::ProjectAction,
@@ -86,6 +88,7 @@ fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepI
     for edit in FormView::of_step(workspace, pipeline, id, &values).show(ui) {
         workspace.edit(Edit::Configure { step: id.clone(), edit });
     }
+    show_would_write(ui, workspace, id);
     if step.settings.kind().about().can_reject {
         const LABEL: &str = "When a row fails";
         let choices = [(OnError::Stop, "Stop the run"), (OnError::Reject, "Send it to a rejects port")];
@@ -95,6 +98,24 @@ fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepI
         if let Some(index) = Select::new(LABEL, &choices.map(|(_, words)| Item::new(words)), current).show(ui) {
             workspace.edit(Edit::SetOnError { step: id.clone(), on_error: choices[index].0 });
         }
+    }
+}
+
+/// A name mask can give many files, so only the first are listed.
+fn show_would_write(ui: &mut Ui, workspace: &Workspace, id: &StepId) {
+    const LISTED: usize = 4;
+    let files: Vec<_> = workspace.preview.summary.would_write.iter().filter(|file| file.step == *id).collect();
+    if files.len() > 1 {
+        card(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = space::XS;
+            caption(ui, &format!("The previewed rows give {}", counted(files.len() as u64, "file")));
+            for file in files.iter().take(LISTED) {
+                let rows = |ui: &mut Ui| _ = label(ui, &counted(file.rows, "row"), text::small(), colors(ui).weak);
+                bar(ui, size::ICON, rows, |ui| {
+                    _ = short_label(ui, &workspace.relative(&file.path), text::value(), colors(ui).text)
+                });
+            }
+        });
     }
 }
 
@@ -124,7 +145,22 @@ fn show_title(ui: &mut Ui, workspace: &Workspace, id: &StepId, step: &Step, name
 
 fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
     let launch = workspace.launch().unwrap_or_default();
-    heading(ui, icon::FLOW_ARROW, &launch.pipeline);
+    bar(
+        ui,
+        size::ROW,
+        |_| {},
+        |ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            icon_label(ui, icon::FLOW_ARROW, colors(ui).accent);
+            let input = Input::new(Id::new("pipeline name"), "Pipeline name").font(text::title()).bare();
+            if let Some(to) = input.settled(ui, &launch.pipeline) {
+                workspace.act(ProjectAction::RenameAsset {
+                    asset: AssetId::pipeline(&launch.pipeline),
+                    to: to.trim().into(),
+                });
+            }
+        },
+    );
     let description = Input::new(Id::new("description"), "Description").hint("What this pipeline is for").lines(2);
     description.live(ui, &pipeline.description).into_iter().for_each(|typed| workspace.edit(Edit::Describe(typed)));
     for problem in workspace.diagnostics().into_iter().filter(|problem| problem.place.step.is_none()) {
@@ -201,7 +237,12 @@ fn show_parameter(ui: &mut Ui, workspace: &Workspace, name: &str, parameter: &Pa
             None => {}
         }
     });
-    if !parameter.description.is_empty() {
-        label(ui, &parameter.description, text::small(), colors.weak);
-    }
+    let label = format!("Description of {name}");
+    let input =
+        Input::new(ui.id().with("description"), &label).hint("What it is for").font(text::small()).color(colors.weak);
+    input
+        .bare()
+        .live(ui, &parameter.description)
+        .into_iter()
+        .for_each(|description| set(Some(Parameter { description, ..parameter.clone() })));
 }

@@ -139,7 +139,7 @@ const DARK: Colors = Colors {
     canvas: hex(0x101219),
     raised: hex(0x212532),
     hover: hex(0x2a2f3f),
-    divider: hex(0x282c3a),
+    divider: hex(0x2f3445),
     outline: hex(0x3a4053),
     dots: hex(0x343a4d),
     wire: hex(0x656e87),

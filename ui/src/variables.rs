@@ -80,7 +80,7 @@ fn offer_additions(ui: &mut Ui, manifest: &mut Manifest) {
 fn show_environment(ui: &mut Ui, workspace: &Workspace, manifest: &mut Manifest, name: &str) {
     let is_default = manifest.default_environment.as_deref() == Some(name);
     let actions = |ui: &mut Ui| {
-        let button = IconButton::new(icon::DOTS_THREE_OUTLINE_VERTICAL, &format!("More about {name}")).small().show(ui);
+        let button = IconButton::new(icon::DOTS_THREE_VERTICAL, &format!("More about {name}")).small().show(ui);
         menu(Popup::menu(&button), |ui| {
             if Row::new(if is_default { "Stop using by default" } else { "Use by default" })
                 .icon(icon::STAR)

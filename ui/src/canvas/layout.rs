@@ -108,8 +108,12 @@ fn port_rank(pipeline: &Pipeline, id: &StepId) -> (Option<usize>, Option<(usize,
 /// The corner of `wanted`, moved down until it touches no step.
 pub fn clear_below(pipeline: &Pipeline, mut wanted: Rect) -> Pos2 {
     let rects = step_rects(pipeline);
-    while rects.values().any(|rect| rect.expand(GRID).intersects(wanted)) {
-        wanted = wanted.translate(vec2(0.0, PITCH.y));
+    let mut in_the_way: Vec<Rect> = rects.into_values().collect();
+    in_the_way.sort_by(|a, b| a.top().total_cmp(&b.top()));
+    for rect in in_the_way {
+        if rect.expand(GRID).intersects(wanted) {
+            wanted = wanted.translate(vec2(0.0, rect.bottom() + PITCH.y - STEP.y - wanted.top()));
+        }
     }
     wanted.min
 }

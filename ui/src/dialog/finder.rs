@@ -13,14 +13,15 @@ use crate::{
     workspace::Workspace,
 };
 
-pub fn find_step(ui: &mut Ui, placement: &Placement, outbox: &Outbox) -> bool {
+pub fn find_step(ui: &mut Ui, placement: &Placement, workspace: Option<&Workspace>, outbox: &Outbox) -> bool {
+    let has_selection = placement.link.is_none() && workspace.is_some_and(|open| !open.selection.is_empty());
     let fits = |kind: &&Kind| match placement.link {
         None => true,
         Some(Link::Before(_)) => !kind.new_settings().outputs().is_empty(),
         Some(_) => !kind.about().inputs.is_empty(),
     };
     let mut kinds: Vec<Kind> = Kind::ALL.iter().filter(fits).copied().collect();
-    if matches!(placement.link, Some(Link::After(_) | Link::Within(_))) {
+    if has_selection || matches!(placement.link, Some(Link::After(_) | Link::Within(_))) {
         kinds.sort_by_key(|kind| kind.about().family == weft_model::steps::Family::Source);
     }
     pick(ui, "Find a step", kinds.into_iter().map(|kind| adding(ui, kind, placement)).collect(), outbox)
@@ -56,9 +57,7 @@ pub fn find_command(ui: &mut Ui, workspace: Option<&Workspace>, outbox: &Outbox)
 
 fn adding(ui: &Ui, kind: Kind, placement: &Placement) -> (Item, Action) {
     let about = kind.about();
-    let item = Item::new(about.label)
-        .icon(step_icon(kind))
-        .detail(first_sentence(&kind.form().description).trim_end_matches('.'));
+    let item = Item::new(about.label).icon(step_icon(kind)).detail(first_sentence(&kind.form().description));
     let step = Box::new(Step::new(about.label, kind.new_settings()));
     let item = Item { color: Some(colors(ui).of_family(about.family)), ..item };
     (item, ProjectAction::AddStep { step, placement: placement.clone() }.into())

@@ -48,10 +48,10 @@ impl Dialog {
                 egui::Area::new(id).order(egui::Order::Foreground).fixed_pos(*point),
                 frame,
                 Color32::TRANSPARENT,
-                400.0,
+                480.0,
             ),
             Self::FindStep { .. } | Self::FindCommand => {
-                (area.anchor(Align2::CENTER_TOP, vec2(0.0, 112.0)), frame, colors(ui).shadow, 520.0)
+                (area.anchor(Align2::CENTER_TOP, vec2(0.0, 112.0)), frame, colors(ui).shadow, 600.0)
             }
             Self::Pick(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 680.0),
             Self::NewProject { .. } => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 440.0),
@@ -60,7 +60,7 @@ impl Dialog {
             ui.set_width(width);
             match self {
                 Self::FindCommand => finder::find_command(ui, workspace, outbox),
-                Self::FindStep { placement, .. } => finder::find_step(ui, placement, outbox),
+                Self::FindStep { placement, .. } => finder::find_step(ui, placement, workspace, outbox),
                 Self::Pick(picker) => picker.show(ui, welcome, workspace, outbox),
                 Self::NewProject { parent, name, is_fresh } => new_project(ui, parent, name, is_fresh, outbox),
             }

@@ -62,7 +62,10 @@ fn allocate_line(ui: &mut Ui, height: f32) -> (Rect, [Rect; 6]) {
 }
 
 fn range_of(profile: &Profile) -> Option<String> {
-    profile.range.as_ref().map(|(least, greatest)| format!("{least} to {greatest}"))
+    profile
+        .range
+        .as_ref()
+        .map(|(least, greatest)| if least == greatest { least.clone() } else { format!("{least} to {greatest}") })
 }
 
 pub fn facts(profile: &Profile) -> Vec<String> {

@@ -70,7 +70,9 @@ impl FormView<'_> {
         let chosen = position_of(&rule.field, fields.iter().map(|field| &*field.name));
         let kind = chosen.map_or(Type::Text, |index| fields[index].kind);
         let (parameters, mut stays) = (self.parameters(), true);
-        columns(ui, &[1.25, 0.95, 1.0], 20.0, |ui, column| match column {
+        let takes_value = rule.test.takes_value();
+        let weights: &[f32] = if takes_value { &[1.25, 0.95, 1.0] } else { &[1.25, 2.03] };
+        columns(ui, weights, 20.0, |ui, column| match column {
             0 => {
                 let (items, label): (Vec<Item>, _) =
                     (fields.iter().map(field_item).collect(), format!("Field of condition {number}"));
@@ -93,18 +95,18 @@ impl FormView<'_> {
                     rule.set_value(&rule.value(), kind, &parameters);
                 }
             }
-            2 if rule.test.takes_value() => {
+            2 if takes_value => {
                 let label = format!("Value of condition {number}");
-                let input = Input::new(ui.id().with("value"), &label).hint(if kind == Type::Text {
-                    "value"
-                } else {
+                let input = Input::new(ui.id().with("value"), &label).hint(if kind == Type::Date {
                     "2026-12-31"
+                } else {
+                    "value"
                 });
                 let input =
                     if rule.compares_parameter() { input.font(text::value()).color(colors(ui).flow) } else { input };
                 input.live(ui, &rule.value()).into_iter().for_each(|typed| rule.set_value(&typed, kind, &parameters));
             }
-            2 => {}
+
             _ => {
                 ui.add_space(6.0);
                 stays = !IconButton::new(icon::X, &format!("Remove condition {number}")).small().show(ui).clicked();

@@ -87,8 +87,8 @@ impl FormView<'_> {
         };
         let hint = match kind {
             TextKind::Query => "SELECT * FROM input".into(),
-            TextKind::SourcePath => "data/orders.csv".into(),
-            TextKind::TargetPath => "out/result.xlsx".into(),
+            TextKind::SourcePath => "Type a path, or browse".into(),
+            TextKind::TargetPath => "Such as out/result.xlsx".into(),
             _ if kind.is_sql() => "An expression".into(),
             _ => default_hint(spot.setting),
         };

@@ -191,9 +191,8 @@ impl FormView<'_> {
     }
 
     fn offer_moves(&self, ui: &mut Ui, list: &Spot, (index, count): (usize, usize)) {
-        let button = IconButton::new(icon::DOTS_THREE_OUTLINE_VERTICAL, &format!("Move or remove item {}", index + 1))
-            .small()
-            .show(ui);
+        let button =
+            IconButton::new(icon::DOTS_THREE_VERTICAL, &format!("Move or remove item {}", index + 1)).small().show(ui);
         let moves = [
             ("Move up", icon::ARROW_UP, index > 0, index.checked_sub(1)),
             ("Move down", icon::ARROW_DOWN, index + 1 < count, Some(index + 1)),

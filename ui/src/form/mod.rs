@@ -224,9 +224,8 @@ impl<'a> FormView<'a> {
 
     fn show_problems(&self, ui: &mut Ui, spot: &Spot) {
         // An empty box says what it wants by its own outline and hint.
-        let is_empty = !self.is_set(spot)
-            || (self.computed(&spot.pointer).is_none()
-                && (*spot.value == "" || *spot.value == Value::Array(Vec::new())));
+        let is_blank = self.computed(&spot.pointer).is_none() && (spot.value.is_null() || *spot.value == "");
+        let is_empty = is_blank && matches!(spot.setting.control, Control::Text(_));
         if !(is_empty && spot.setting.required) {
             self.problems_at(&spot.pointer).for_each(|problem| self.show_problem(ui, problem));
         }

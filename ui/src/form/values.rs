@@ -15,7 +15,7 @@ use crate::{
     dialog::{Dialog, Purpose},
     theme::{asset_icon, size, text, type_icon},
     widgets::{IconButton, Input, Item, Select, columns},
-    wording::{capitalized, file_name, first_sentence},
+    wording::{capitalized, file_name},
 };
 
 impl FormView<'_> {
@@ -88,7 +88,7 @@ impl FormView<'_> {
 
     /// What a name can be picked from.
     pub(super) fn names(&self, spot: &Spot, kind: TextKind) -> Vec<(Item, Value)> {
-        let items = match (kind, self.step) {
+        let items: Vec<Item> = match (kind, self.step) {
             (TextKind::Field | TextKind::RightField, _) => {
                 self.fields_for(&spot.pointer, kind).iter().map(field_item).collect()
             }
@@ -104,7 +104,10 @@ impl FormView<'_> {
             }
             (_, None) => Vec::new(),
         };
-        items.into_iter().map(|item: Item| (item.clone(), item.label.into())).collect()
+        let whole =
+            (kind == TextKind::Records && !items.is_empty()).then(|| (Item::new("The whole document"), ".".into()));
+        let named = items.into_iter().map(|item: Item| (item.clone(), item.label.into()));
+        named.chain(whole).collect()
     }
 
     fn show_select(&self, ui: &mut Ui, spot: &Spot, mut options: Vec<(Item, Value)>, value: &Value) {
@@ -188,8 +191,12 @@ pub fn choice_items(choices: &[Choice]) -> Vec<(Item, Value)> {
 
 /// What an empty setting means, in its own words where its help has them.
 pub fn default_hint(setting: &Setting) -> String {
+    const LONGEST: usize = 32;
     match setting.help.split_once("By default, ") {
-        Some((_, meaning)) => capitalized(first_sentence(meaning).trim_end_matches('.')).replace('`', ""),
+        Some((_, meaning)) => match meaning.split([',', '.']).next().filter(|words| words.len() <= LONGEST) {
+            Some(words) => capitalized(words.trim_matches('`')),
+            None => "Automatic".into(),
+        },
         None if setting.required => "Required".into(),
         None if setting.optional && !setting.formats.is_empty() => "Automatic".into(),
         None => "None".into(),

@@ -157,7 +157,14 @@ impl<'a> IconButton<'a> {
         };
         if !self.shy || self.active || response.hovered() || response.has_focus() {
             ui.painter().rect_filled(rect, radius::CONTROL, fill);
-            paint_icon(ui.painter(), center, self.glyph, size::ICON.min(self.side - 6.0), ink);
+            if self.glyph == icon::DOTS_THREE_VERTICAL {
+                // The font's dots are too fine to see at this size.
+                [-4.0, 0.0, 4.0]
+                    .into_iter()
+                    .for_each(|y| _ = ui.painter().circle_filled(center + vec2(0.0, y), 1.2, ink));
+            } else {
+                paint_icon(ui.painter(), center, self.glyph, size::ICON.min(self.side - 6.0), ink);
+            }
         }
         describe(ui, &response, WidgetType::Button, self.label);
         response.on_hover_text(self.label)

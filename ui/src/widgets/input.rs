@@ -94,7 +94,7 @@ impl<'a> Input<'a> {
         };
         let edit = edit.id(self.id).frame(frame).desired_width(f32::INFINITY);
         let edit = edit.min_size(vec2(0.0, if self.bare { size::ROW } else { size::CONTROL }));
-        let edit = edit.hint_text(RichText::new(self.hint).font(text::body())).font(self.font);
+        let edit = edit.hint_text(RichText::new(self.hint).font(FontId::proportional(self.font.size))).font(self.font);
         let response = ui.add(edit.text_color(self.color.unwrap_or(colors.text)));
 
         if let Some(glyph) = self.icon {

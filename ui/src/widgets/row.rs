@@ -33,7 +33,7 @@ impl<'a> Row<'a> {
         Self { icon_color: Some(color), ..self }
     }
 
-    /// Faint text at the end, such as a shortcut or a type.
+    /// Faint text after the label: a shortcut, a type or a sentence.
     pub fn detail(self, detail: &'a str) -> Self {
         Self { detail, ..self }
     }
@@ -81,7 +81,11 @@ impl<'a> Row<'a> {
         }
         let used = paint_line(ui.painter(), inner, Align2::LEFT_CENTER, self.label, text::body(), ink);
         let rest = inner.with_min_x(used.right() + space::L);
-        if rest.width() > space::XL {
+        if self.detail.ends_with('.') {
+            // Sentences read best from a common left edge.
+            let column = rest.with_min_x(rest.left().max(inner.left() + 88.0));
+            paint_line(ui.painter(), column, Align2::LEFT_CENTER, self.detail, text::small(), colors.weak);
+        } else if rest.width() > space::XL {
             paint_line(ui.painter(), rest, Align2::RIGHT_CENTER, self.detail, text::small(), colors.faint);
         }
         response

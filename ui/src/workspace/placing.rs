@@ -47,7 +47,11 @@ impl Workspace {
         let Some((_, pipeline)) = self.pipeline() else { return Ok(()) };
         let follows = at.is_none() && step.settings.kind().about().family != Family::Source;
         let link = link.or_else(|| self.link_of_selection().filter(|_| follows));
-        let corner = at.map_or_else(|| free_corner(pipeline, link.as_ref(), view), |center| center - STEP / 2.0);
+        let corner = match (at, &link) {
+            (None, _) => free_corner(pipeline, link.as_ref(), view),
+            (Some(center), Some(Link::Within(_))) => center - STEP / 2.0,
+            (Some(center), _) => layout::clear_below(pipeline, Rect::from_center_size(center, STEP)),
+        };
         step.name = pipeline.free_step_name(&step.name);
         let id = pipeline.free_id(&step.name);
         self.edit_now(Edit::Add { id: id.clone(), step: Box::new(step), position: layout::snapped(corner) })?;

@@ -14,7 +14,7 @@ use weft_model::{
 };
 
 use super::{Emit, SAVE_DELAY, previews::Previews};
-use crate::{bundle, store::Store};
+use crate::{bundle, disk, store::Store};
 
 pub struct OpenProject {
     store: Store,
@@ -22,6 +22,7 @@ pub struct OpenProject {
     /// The project as it was last read or saved.
     saved: Arc<Project>,
     revision: u64,
+    opened_at: String,
     save_at: Option<Instant>,
     pub previews: Previews,
     emit: Emit,
@@ -30,7 +31,8 @@ pub struct OpenProject {
 impl OpenProject {
     pub fn new(store: Store, project: Project, previews: Previews, emit: Emit) -> Self {
         let project = Arc::new(project);
-        Self { store, saved: project.clone(), project, revision: 0, save_at: None, previews, emit }
+        let opened_at = chrono::Local::now().format("%F-%H%M%S").to_string();
+        Self { store, saved: project.clone(), project, revision: 0, opened_at, save_at: None, previews, emit }
     }
 
     pub fn location(&self) -> &Path {
@@ -50,6 +52,9 @@ impl OpenProject {
     pub fn save(&mut self) {
         self.save_at = None;
         let saved = self.store.save(&self.project).inspect(|()| self.saved = self.project.clone());
+        if saved.is_err() {
+            self.set_unsaved_aside();
+        }
         (self.emit)(saved.map_or_else(Event::NotSaved, |()| Event::Saved { revision: self.revision }));
     }
 
@@ -92,20 +97,19 @@ impl OpenProject {
         self.previews.preview(number, self.job(launch), pins);
     }
 
-    /// Saves. What cannot be saved is kept in the state folder, because the window is about to go.
     pub fn close(mut self) {
         if self.project != self.saved {
             self.save();
         }
-        let files = self.project.files();
-        let folder =
-            self.store.state_folder().join("unsaved").join(chrono::Local::now().format("%F-%H%M%S").to_string());
-        for id in self.project.changes_since(&self.saved).iter().map(AssetChange::id) {
-            if let Some(Err(problem)) =
-                files.get(&id).map(|text| crate::disk::replace(&folder.join(id.path()), text.as_bytes()))
-            {
-                (self.emit)(Event::Failed(problem));
-            }
+    }
+
+    /// Keeps the assets that could not be saved in the state folder, in case the window goes before the user decides.
+    fn set_unsaved_aside(&self) {
+        let folder = self.store.state_folder().join("unsaved").join(&self.opened_at);
+        let changed: Vec<_> = self.project.changes_since(&self.saved).iter().map(AssetChange::id).collect();
+        for (id, text) in self.project.files().into_iter().filter(|(id, _)| changed.contains(id)) {
+            // The user is already being told that saving fails.
+            disk::replace(&folder.join(id.path()), text.as_bytes()).ok();
         }
     }
 }

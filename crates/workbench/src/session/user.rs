@@ -52,7 +52,7 @@ impl User {
         let mut preferences = self.preferences.clone();
         preferences.recent.retain(|path| fs::exists(path).unwrap_or(false));
         let examples = examples::list().into_iter().map(example).collect();
-        let functions = super::guarded(weft_engine::functions).unwrap_or_default();
+        let functions = weft_engine::functions();
         Welcome { preferences, examples, places, functions, opening }
     }
 }
