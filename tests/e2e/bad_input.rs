@@ -25,7 +25,7 @@ fn is_invalid_after(old: &str, new: &str, phrases: &[&str]) {
     let (outcome, sandbox) = run_after(|sandbox| sandbox.edit(PIPELINE, old, new));
     outcome.ends(2, phrases);
     sandbox.weft("check project").ends(2, phrases);
-    sandbox.weft("run project order-sizes").succeeds();
+    sandbox.weft("run project split-orders").succeeds();
 }
 
 #[test]
@@ -49,17 +49,17 @@ fn a_value_of_the_wrong_type() {
     let cast = r#""changes": [{ "do": "cast", "field": "LastName", "to": "integer" },"#;
     let (outcome, sandbox) = run_after(|sandbox| sandbox.edit(PIPELINE, r#""changes": ["#, cast));
     outcome.ends(1, &["step add_total", "row 1", "Oakhollow"]);
-    sandbox.weft("run project order-sizes -p large=much").ends(2, &["large", "much"]);
+    sandbox.weft("run project split-orders -p large=much").ends(2, &["large", "much"]);
 }
 
 #[test]
 fn rejects_that_no_wire_takes() {
     let sandbox = Sandbox::with_example();
-    let mut pipeline = sandbox.json("project/pipelines/order-sizes.json");
+    let mut pipeline = sandbox.json("project/pipelines/split-orders.json");
     pipeline["steps"].as_object_mut().unwrap().remove("set_aside");
     pipeline["wires"].as_array_mut().unwrap().retain(|wire| wire["to"] != "set_aside");
-    sandbox.write("project/pipelines/order-sizes.json", pipeline.to_string());
-    sandbox.weft("run project order-sizes").ends(3, &["freight_share"]);
+    sandbox.write("project/pipelines/split-orders.json", pipeline.to_string());
+    sandbox.weft("run project split-orders").ends(3, &["freight_share"]);
     assert_eq!(sandbox.files_in("project/out"), ["large-orders.csv", "small-orders.csv"]);
 }
 

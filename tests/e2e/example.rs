@@ -29,9 +29,9 @@ fn the_report_has_each_customer_with_orders_once() {
 }
 
 #[test]
-fn order_sizes_routes_groups_and_sets_aside() {
+fn split_orders_routes_groups_and_sets_aside() {
     let sandbox = Sandbox::with_example();
-    sandbox.weft("run project order-sizes -p large=2000 -p out=sizes").succeeds();
+    sandbox.weft("run project split-orders -p large=2000 -p out=sizes").succeeds();
     let first_column = |file| sandbox.text(file).lines().skip(1).map(|line| line[..4].to_owned()).collect::<Vec<_>>();
     assert_eq!(first_column("sizes/large-orders.csv"), ["5002", "5012"]);
     assert_eq!(first_column("sizes/rejects.csv"), ["5007"]);

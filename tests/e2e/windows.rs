@@ -34,8 +34,6 @@ fn xdotool(line: &str) -> Option<String> {
 fn clicking_run_writes_the_report(program: &Path) {
     let _display = DISPLAY.lock().unwrap_or_else(PoisonError::into_inner);
     let sandbox = Sandbox::with_example();
-    // With one pipeline, it is plain which the window shows.
-    std::fs::remove_file(sandbox.path("project/pipelines/order-sizes.json")).unwrap();
     sandbox.weft("run project sales-report -p out=headless").succeeds();
 
     let mut command = sandbox.command(program);
