@@ -75,10 +75,7 @@ fn convert_takes_a_saved_structure_an_xsd_or_a_json_schema() {
         ("bad.json", r#"[{"n":"many"}]"#),
     ]);
     assert_eq!(sandbox.weft("convert items.xml - --structure items.xsd").succeeds(), "{\"code\":\"12\",\"count\":3}\n");
-    sandbox.write(
-        "saved.json",
-        r#"{"version":1,"root":{"type":"object","list":true,"children":[{"name":"n","type":"integer"}]}}"#,
-    );
+    sandbox.write("saved.json", sandbox.weft("reverse good.json --json").succeeds());
     for structure in ["n.schema.json", "saved.json"] {
         assert_eq!(sandbox.weft(&format!("convert good.json - --structure {structure}")).succeeds(), "{\"n\":1}\n");
         sandbox.weft(&format!("convert bad.json out.csv --structure {structure}")).ends(1, &["bad.json", "many"]);
@@ -101,6 +98,15 @@ fn sql_knows_files_and_their_lists_as_tables() {
 
     sandbox.weft("sql 'select nope from orders' orders.json").ends(2, &["nope"]);
     sandbox.weft("sql 'select 1' orders.json b/orders.csv").ends(2, &["both be the table `orders`"]);
+}
+
+#[test]
+fn reverse_prints_a_tree() {
+    let sandbox = Sandbox::with(&[("a.json", r#"[{"id":1}]"#), ("b.json", r#"[{"tags":["x"]}]"#), ("items.xsd", XSD)]);
+    let words = |line: &str| sandbox.weft(line).succeeds().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words("reverse a.json b.json").contains("id integer tags list of text"));
+    assert!(words("reverse items.xsd").contains("code text, required count integer, required"));
+    sandbox.weft("reverse nothing.json").ends(1, &["nothing.json"]);
 }
 
 #[test]

@@ -12,5 +12,6 @@ mod generated;
 mod sandbox;
 mod scale;
 mod store;
+mod structures;
 #[cfg(target_os = "linux")]
 mod windows;

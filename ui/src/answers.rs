@@ -1,6 +1,6 @@
 //! The session's answers to the questions that are on screen.
 
-use std::rc::Rc;
+use std::{mem::discriminant, rc::Rc};
 
 use weft_model::{
     Diagnostic,
@@ -55,6 +55,7 @@ fn same_subject(a: &Question, b: &Question) -> bool {
         (Question::Value { step, setting, .. }, Question::Value { step: other_step, setting: other_setting, .. }) => {
             step == other_step && setting == other_setting
         }
+        (Question::Structure(a), Question::Structure(b)) => discriminant(&**a) == discriminant(&**b),
         _ => a == b,
     }
 }

@@ -15,7 +15,9 @@ use crate::{
     dialog::{Dialog, Purpose},
     fonts,
     frame::{self, toasts::Toasts},
-    start, theme,
+    start,
+    structure::Wizard,
+    theme,
     workspace::Workspace,
 };
 
@@ -143,6 +145,20 @@ impl Designer {
         let name = crate::wording::file_name(first);
         match &self.workspace {
             _ if name.ends_with("weft.json") => self.outbox.act(Request::Open { path: first.clone() }),
+            // A schema holds no rows to read, so it goes to the wizard too.
+            Some(workspace)
+                if matches!(self.dialog, Some(Dialog::Reverse(_)))
+                    || [".xsd", ".schema.json"].iter().any(|end| name.to_lowercase().ends_with(end)) =>
+            {
+                let recipe = match &self.dialog {
+                    Some(Dialog::Reverse(wizard)) => wizard.recipe.clone(),
+                    _ => Default::default(),
+                };
+                self.outbox.act(Dialog::Reverse(Wizard::with_files(
+                    recipe,
+                    paths.iter().map(|path| workspace.relative(path)),
+                )));
+            }
             Some(workspace) => {
                 let canvas = workspace.pipeline().and_then(|(name, _)| workspace.canvases.get(name));
                 let placement = Placement { at: canvas.and_then(|canvas| canvas.pointer), link: None };

@@ -40,6 +40,8 @@ pub enum Command {
         /// The folder to fill. Nothing in it is written over
         folder: PathBuf,
     },
+    /// Show the structure of sample files, an XSD or a JSON Schema
+    Reverse(Reverse),
     /// Convert a file to another format
     Convert(Convert),
     /// Query files as tables
@@ -79,6 +81,21 @@ pub struct Run {
     pub parameters: Vec<(String, String)>,
     #[command(flatten)]
     pub running: Running,
+}
+
+#[derive(Args)]
+pub struct Reverse {
+    /// Samples or masks, or an XSD or a JSON Schema
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<String>,
+    /// Print a structure file, for a project's structures folder or for --structure
+    #[arg(long)]
+    pub json: bool,
+    /// The schema's element or definition that a document starts with
+    #[arg(long, value_name = "NAME")]
+    pub root: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

@@ -10,6 +10,7 @@ use std::{
 use weft_engine::Job;
 use weft_model::{
     Diagnostic, Pipeline, Place, Project, Settings, Step, StepId, Wire,
+    expression::literal,
     format::{Format, ReadOptions, WriteOptions, extension_of},
     run::{RunReport, Status},
     steps::{self, ReadFile, WriteFile},
@@ -116,11 +117,6 @@ fn table_of(argument: &str) -> (String, &str) {
         _ => part.into_owned(),
     });
     (names.find(|name| !name.is_empty()).map_or("files".into(), |name| name.replace('.', "_")), argument)
-}
-
-/// The path as a text setting that embeds no expression.
-fn literal(path: &str) -> String {
-    path.replace("${", "${'${'}")
 }
 
 fn require_format(input: &str, format: Option<Format>) -> Result<(), Diagnostic> {

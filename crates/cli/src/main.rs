@@ -5,6 +5,7 @@ mod console;
 mod execute;
 mod files;
 mod project;
+mod reverse;
 mod table;
 #[cfg(feature = "window")]
 mod window;
@@ -34,6 +35,7 @@ fn dispatch(arguments: Arguments) -> Result<Status, Diagnostic> {
         Some(Command::Check(project)) => project::check(&project),
         Some(Command::Export { project, output }) => project::export(&project, &output),
         Some(Command::Import { bundle, folder }) => project::import(&bundle, &folder),
+        Some(Command::Reverse(reverse)) => reverse::reverse(&reverse),
         Some(Command::Convert(convert)) => files::convert(&convert),
         Some(Command::Sql(sql)) => files::sql(&sql),
         #[cfg(feature = "window")]

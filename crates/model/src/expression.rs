@@ -158,6 +158,11 @@ pub fn quote_text(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
+/// Text as a text setting that embeds no expression.
+pub fn literal(text: &str) -> String {
+    text.replace("${", "${'${'}")
+}
+
 /// A stretch of a text setting.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {

@@ -18,10 +18,12 @@ pub mod pipeline;
 pub mod preview;
 pub mod project;
 pub mod rename;
+pub mod reversing;
 pub mod run;
 pub mod setting;
 pub mod steps;
 pub mod structure;
+pub mod structure_edit;
 
 pub use asset::{Asset, AssetId, AssetKind};
 pub use diagnostic::{Diagnostic, Place, Severity};

@@ -9,6 +9,7 @@ use crate::{
     change::AssetChange,
     form::TextKind,
     preview::{Evaluation, FunctionHelp, Page, Summary},
+    reversing::{Finding, Inquiry},
     run::{Progress, RunReport},
 };
 
@@ -147,6 +148,7 @@ pub enum Question {
     Folder {
         path: String,
     },
+    Structure(Box<Inquiry>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -155,6 +157,7 @@ pub enum Answer {
     Value(Evaluation),
     Parts(Vec<String>),
     Folder(Folder),
+    Structure(Finding),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs, io,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use weft_model::{AssetId, AssetKind, Diagnostic, Place, Project, asset::is_valid_name, project::BrokenAsset};
@@ -204,8 +204,11 @@ fn place_of(id: &AssetId) -> Place {
     Place { asset: Some(id.clone()), file: Some(id.path()), ..Place::default() }
 }
 
+/// With no closing slash and no `..`, so that the paths of the files within start with it.
 fn absolute(path: &Path) -> Result<PathBuf, Diagnostic> {
-    std::path::absolute(path).map_err(|error| disk::failure("use this path", path, &error))
+    let whole = std::path::absolute(path).map_err(|error| disk::failure("use this path", path, &error))?;
+    let climbs = whole.components().any(|part| part == Component::ParentDir);
+    Ok(climbs.then(|| fs::canonicalize(&whole).ok()).flatten().unwrap_or_else(|| whole.components().collect()))
 }
 
 type Files = BTreeMap<AssetId, Result<Vec<u8>, Diagnostic>>;

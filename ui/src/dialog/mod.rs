@@ -10,6 +10,7 @@ use self::picker::Picker;
 pub use self::picker::{Purpose, joined};
 use crate::{
     action::{Outbox, Placement},
+    structure::{Revising, Wizard},
     theme::{colors, size, space, text},
     widgets::{Button, Input, bar, caption, label, short_label},
     workspace::Workspace,
@@ -23,6 +24,8 @@ pub enum Dialog {
         near: Option<Pos2>,
     },
     Pick(Picker),
+    Reverse(Box<Wizard>),
+    Revise(Revising),
     NewProject {
         parent: String,
         name: String,
@@ -53,7 +56,13 @@ impl Dialog {
             Self::FindStep { .. } | Self::FindCommand => {
                 (area.anchor(Align2::CENTER_TOP, vec2(0.0, 112.0)), frame, colors(ui).shadow, 600.0)
             }
-            Self::Pick(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 680.0),
+            Self::Reverse(_) => (
+                area,
+                frame.inner_margin(space::XL),
+                colors(ui).backdrop,
+                (ui.content_rect().width() - 96.0).min(1040.0),
+            ),
+            Self::Pick(_) | Self::Revise(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 680.0),
             Self::NewProject { .. } => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 440.0),
         };
         let shown = Modal::new(id).area(area).frame(frame).backdrop_color(backdrop).show(ui, |ui| {
@@ -61,11 +70,15 @@ impl Dialog {
             match self {
                 Self::FindCommand => finder::find_command(ui, workspace, outbox),
                 Self::FindStep { placement, .. } => finder::find_step(ui, placement, workspace, outbox),
+                Self::Reverse(wizard) => workspace.is_none_or(|workspace| wizard.show(ui, workspace)),
+                Self::Revise(revising) => workspace.is_none_or(|workspace| revising.show(ui, workspace)),
                 Self::Pick(picker) => picker.show(ui, welcome, workspace, outbox),
                 Self::NewProject { parent, name, is_fresh } => new_project(ui, parent, name, is_fresh, outbox),
             }
         });
-        let is_done = shown.inner || shown.should_close();
+        // A stray click must not cost the pages of a wizard that have been filled in.
+        let holds_work = matches!(self, Self::Reverse(wizard) if wizard.is_under_way());
+        let is_done = shown.inner || (!holds_work && shown.should_close());
         if is_done {
             ui.memory_mut(|memory| memory.stop_text_input());
             ui.request_repaint();
@@ -107,7 +120,7 @@ fn entered(ui: &Ui, input: &egui::Response) -> bool {
 }
 
 /// A dialog's last line. Tells whether it was confirmed or cancelled, if either.
-fn footer(ui: &mut Ui, confirm: &str, can_confirm: bool, start: impl FnOnce(&mut Ui)) -> Option<bool> {
+pub fn footer(ui: &mut Ui, confirm: &str, can_confirm: bool, start: impl FnOnce(&mut Ui)) -> Option<bool> {
     let mut answer = None;
     let buttons = |ui: &mut Ui| {
         let confirmed = Button::primary(confirm).enabled(can_confirm).show(ui).clicked();

@@ -7,11 +7,13 @@ use weft_model::{
     edit::{Edit, SettingEdit},
     format::Format,
     message::{Answer, Entry, EntryKind, Folder, Question, Request, Welcome},
+    reversing::Recipe,
 };
 
 use super::{Dialog, entered, footer, take_fresh};
 use crate::{
     action::{Outbox, Placement, ProjectAction},
+    structure::{Revising, Wizard},
     theme::{colors, radius, size, space, text},
     widgets::{IconButton, Input, Row, bar, columns, label, problem_card, short_label},
     wording::file_size,
@@ -34,6 +36,11 @@ pub enum Purpose {
     Export,
     /// A file for a new Read file.
     Read,
+    /// One more file for the reverse wizard.
+    Reverse(Box<Recipe>),
+    Sample {
+        structure: String,
+    },
     Setting {
         step: StepId,
         pointer: String,
@@ -51,6 +58,8 @@ impl Purpose {
             Self::PlaceProject { .. } => ("Choose where the project's folder goes", "Choose"),
             Self::Export => ("Export the project as one file", "Save"),
             Self::Setting { writes: true, .. } => ("Choose the file to write", "Choose"),
+            Self::Reverse(_) => ("Choose a sample or a schema", "Choose"),
+            Self::Sample { .. } => ("Choose a sample", "Choose"),
             Self::Read | Self::Setting { .. } => ("Choose the file to read", "Choose"),
         }
     }
@@ -221,6 +230,12 @@ impl Picker {
             Purpose::Read => {
                 outbox.act(ProjectAction::AddReaders { paths: vec![path], placement: Placement::default() })
             }
+            Purpose::Reverse(recipe) => workspace.into_iter().for_each(|workspace| {
+                outbox.act(Dialog::Reverse(Wizard::with_files(*recipe.clone(), [workspace.relative(&path)])));
+            }),
+            Purpose::Sample { structure } => workspace
+                .into_iter()
+                .for_each(|workspace| Revising::add_sample(workspace, &structure, workspace.relative(&path))),
             Purpose::Setting { step, pointer, .. } => workspace.into_iter().for_each(|workspace| {
                 let edit = SettingEdit::Set { pointer: pointer.clone(), value: workspace.relative(&path).into() };
                 workspace.edit(Edit::Configure { step: step.clone(), edit });

@@ -9,6 +9,7 @@ use crate::{
     command::Command,
     form::fix_of,
     frame::title_of,
+    structure::Revising,
     theme::{size, space},
     widgets::{Button, bar, columns, empty_state, problem_card, scrolled},
     workspace::Workspace,
@@ -70,11 +71,13 @@ pub fn show_one(ui: &mut Ui, workspace: &Workspace, pipeline: Option<&Pipeline>,
                         }
                     },
                 );
-            } else if problem_card(ui, problem)
-                && let Some((id, pipeline)) = step.zip(pipeline)
-                && let Some(edit) = pipeline.steps.get(id).and_then(|step| fix_of(problem, step))
-            {
-                workspace.edit(Edit::Configure { step: id.clone(), edit });
+            } else if problem_card(ui, problem) {
+                Revising::fix(workspace, problem);
+                if let Some((id, pipeline)) = step.zip(pipeline)
+                    && let Some(edit) = pipeline.steps.get(id).and_then(|step| fix_of(problem, step))
+                {
+                    workspace.edit(Edit::Configure { step: id.clone(), edit });
+                }
             }
         });
     });

@@ -22,6 +22,7 @@ use weft_model::{
 };
 
 use crate::{
+    structure::Revising,
     theme::{colors, size, space, text},
     widgets::{IconButton, bar, caption, fold, problem_card, prose, short_label, switch},
     workspace::Workspace,
@@ -47,6 +48,8 @@ pub struct FormView<'a> {
     diagnostics: Vec<&'a Diagnostic>,
     /// Settings for other formats are left out.
     pub format: Option<Format>,
+    /// The sheets and record paths to pick from, where there is no step to ask about.
+    pub parts: Vec<(TextKind, &'a [String])>,
     edits: RefCell<Vec<SettingEdit>>,
 }
 
@@ -73,6 +76,7 @@ impl<'a> FormView<'a> {
             inputs: Vec::new(),
             diagnostics: Vec::new(),
             format,
+            parts: Vec::new(),
             edits: RefCell::default(),
         }
     }
@@ -233,6 +237,7 @@ impl<'a> FormView<'a> {
 
     fn show_problem(&self, ui: &mut Ui, problem: &Diagnostic) {
         if problem_card(ui, problem) {
+            Revising::fix(self.workspace, problem);
             self.edits.borrow_mut().extend(self.step.and_then(|(_, step)| fix_of(problem, step)));
         }
     }

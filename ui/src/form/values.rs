@@ -102,7 +102,9 @@ impl FormView<'_> {
                     _ => Vec::new(),
                 }
             }
-            (_, None) => Vec::new(),
+            (_, None) => {
+                self.parts.iter().filter(|(of, _)| *of == kind).flat_map(|(_, parts)| *parts).map(Item::new).collect()
+            }
         };
         let whole =
             (kind == TextKind::Records && !items.is_empty()).then(|| (Item::new("The whole document"), ".".into()));

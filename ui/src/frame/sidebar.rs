@@ -4,7 +4,7 @@ use egui::{
     Align2, DragAndDrop, Frame, Id, LayerId, Margin, Order, Popup, Rect, Response, Stroke, StrokeKind, Ui, vec2,
 };
 use egui_phosphor::regular as icon;
-use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name, steps::ReadFile};
+use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name};
 
 use super::title_of;
 use crate::{
@@ -74,7 +74,11 @@ impl Sidebar {
     fn show_assets(&mut self, ui: &mut Ui, workspace: &Workspace, kind: AssetKind) {
         let mut assets = workspace.project().assets(kind);
         assets.retain(|asset| self.matches(title_of(asset)));
-        let new = (kind == AssetKind::Pipeline).then_some(Command::NewPipeline);
+        let new = match kind {
+            AssetKind::Pipeline => Some(Command::NewPipeline),
+            AssetKind::Structure => Some(Command::NewStructure),
+            _ => None,
+        };
         if assets.is_empty() && (new.is_none() || !self.search.is_empty()) {
             return;
         }
@@ -181,8 +185,7 @@ fn heading(ui: &mut Ui, title: &str, end: impl FnOnce(&mut Ui)) {
 /// The step that dragging an asset to the canvas gives.
 fn step_of(workspace: &Workspace, asset: &AssetId) -> Option<Step> {
     let structure = workspace.project().structures.get(&asset.name).filter(|_| asset.kind == AssetKind::Structure)?;
-    let path = structure.origin.samples.first().map_or("", String::as_str).into();
-    Some(Step::new(&asset.name, ReadFile { path, structure: Some(asset.name.as_str().into()), ..ReadFile::default() }))
+    Some(structure.reader(&asset.name))
 }
 
 /// Shows at the pointer what is being dragged from one panel to another.

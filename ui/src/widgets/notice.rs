@@ -36,12 +36,12 @@ pub fn problem_card(ui: &mut Ui, problem: &Diagnostic) -> bool {
                 if !place.is_empty() {
                     label(ui, &place, text::small(), colors.weak);
                 }
-                if let Some(Fix::Replace(with)) = &problem.fix {
-                    fixed = Button::link(&format!("Use {with}"))
-                        .icon(egui_phosphor::regular::WRENCH)
-                        .spoken("Fix")
-                        .show(ui)
-                        .clicked();
+                if let Some(fix) = &problem.fix {
+                    let words = match fix {
+                        Fix::Replace(with) => format!("Use {with}"),
+                        Fix::WidenStructure { structure, .. } => format!("Widen {structure} to fit"),
+                    };
+                    fixed = Button::link(&words).icon(egui_phosphor::regular::WRENCH).spoken("Fix").show(ui).clicked();
                 }
             });
         });

@@ -24,6 +24,7 @@ impl Workspace {
             Command::Cancel => self.runs.current.is_some(),
             Command::Variables
             | Command::NewPipeline
+            | Command::NewStructure
             | Command::Export
             | Command::CloseProject
             | Command::AddReader => true,
@@ -65,6 +66,7 @@ impl Workspace {
             Command::Variables => self.open(AssetId::project()),
             Command::Parameters => self.set_selection(Selection::default()),
             Command::NewPipeline => self.new_pipeline()?,
+            Command::NewStructure => self.act(Dialog::Reverse(Box::default())),
             Command::AddStep => self.act(Dialog::FindStep { placement: Placement::default(), near: None }),
             Command::AddReader => self.act(Dialog::pick(Purpose::Read, &self.folder, "")),
             Command::Export => {

@@ -4,6 +4,7 @@ mod browse;
 mod fonts;
 mod open;
 mod previews;
+mod reverse;
 mod runs;
 mod user;
 
@@ -134,6 +135,7 @@ impl Desk {
                 let answer = browse::list(Path::new(&path)).map(Answer::Folder);
                 (self.emit)(Event::Answered { question: Question::Folder { path }, answer });
             }
+            Request::Ask(Question::Structure(inquiry)) => self.project()?.inquire(*inquiry),
             Request::Ask(question) => self.open.iter().for_each(|open| open.previews.ask(question.clone())),
             Request::Pin { step, pinned } => self.project()?.previews.pin(step, pinned),
             Request::Run(launch) => {

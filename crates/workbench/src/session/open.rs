@@ -11,9 +11,10 @@ use weft_model::{
     Diagnostic, Project,
     change::AssetChange,
     message::{Event, Launch, Unsaved},
+    reversing::Inquiry,
 };
 
-use super::{Emit, SAVE_DELAY, previews::Previews};
+use super::{Emit, SAVE_DELAY, previews::Previews, reverse::Inquiries};
 use crate::{bundle, disk, store::Store};
 
 pub struct OpenProject {
@@ -25,6 +26,7 @@ pub struct OpenProject {
     opened_at: String,
     save_at: Option<Instant>,
     pub previews: Previews,
+    inquiries: Inquiries,
     emit: Emit,
 }
 
@@ -32,7 +34,8 @@ impl OpenProject {
     pub fn new(store: Store, project: Project, previews: Previews, emit: Emit) -> Self {
         let project = Arc::new(project);
         let opened_at = chrono::Local::now().format("%F-%H%M%S").to_string();
-        Self { store, saved: project.clone(), project, revision: 0, opened_at, save_at: None, previews, emit }
+        let (saved, inquiries) = (project.clone(), Inquiries::default());
+        Self { store, saved, project, revision: 0, opened_at, save_at: None, previews, inquiries, emit }
     }
 
     pub fn location(&self) -> &Path {
@@ -81,6 +84,10 @@ impl OpenProject {
 
     pub fn export(&self, file: &Path) -> Result<Vec<Diagnostic>, Diagnostic> {
         bundle::export(&self.store, &self.project, file)
+    }
+
+    pub fn inquire(&mut self, inquiry: Inquiry) {
+        self.inquiries.ask(inquiry, self.store.folder().into(), self.emit.clone());
     }
 
     pub fn job(&self, Launch { pipeline, environment, parameters }: Launch) -> Job {

@@ -121,7 +121,7 @@ impl Last {
                 self.preview.evaluate(step, setting, *kind, text, *row).map(Answer::Value)
             }
             Question::Parts { step, kind } => self.parts(step, *kind).map(Answer::Parts),
-            Question::Folder { .. } => Err(no_rows()),
+            Question::Folder { .. } | Question::Structure(_) => Err(no_rows()),
         }
     }
 

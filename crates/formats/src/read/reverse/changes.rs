@@ -9,7 +9,6 @@ use indexmap::IndexMap;
 use regex::Regex;
 use weft_model::{
     Structure, Type,
-    format::DecimalMark,
     structure::{Node, Role},
 };
 
@@ -56,35 +55,16 @@ pub fn remember(structure: &mut Structure) {
 pub(super) fn outline(structure: &Structure) -> Outline {
     fn add(outline: &mut Outline, prefix: &str, parent: &Node, children: &[Node]) {
         for (name, child) in field_names(parent, children).into_iter().zip(children) {
-            outline.insert(format!("{prefix}{name}"), summary(child));
+            outline.insert(format!("{prefix}{name}"), child.summary());
             add(outline, &format!("{prefix}{name}."), child, &child.children);
         }
     }
-    let mut outline = Outline::from([(ROOT.into(), summary(&structure.root))]);
+    let mut outline = Outline::from([(ROOT.into(), structure.root.summary())]);
     add(&mut outline, "", &structure.root, &structure.root.children);
     for (name, children) in &structure.definitions {
         add(&mut outline, &format!("{name}:"), &Node::default(), children);
     }
     outline
-}
-
-/// All that decides how a node is read.
-fn summary(node: &Node) -> String {
-    let flag = |is_set: bool, word: &str| is_set.then(|| word.to_owned());
-    let parts = [
-        Some(format!("{}{}", if node.list { "list of " } else { "" }, node.kind.word())),
-        node.scale.map(|scale| format!("scale {scale}")),
-        flag(node.fixed_scale, "fixed"),
-        node.decimal_mark.map(|mark| if mark == DecimalMark::Comma { "comma" } else { "point" }.to_owned()),
-        node.date_format.clone(),
-        node.width.map(|width| format!("width {width}")),
-        node.name_pattern.as_ref().map(|pattern| format!("names like {pattern}")),
-        flag(node.required, "required"),
-        flag(node.nillable, "nillable"),
-        flag(node.mixed, "mixed"),
-        flag(node.open, "open"),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// The differences, less those within a node that is new or gone as a whole.

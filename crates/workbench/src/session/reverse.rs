@@ -1,0 +1,117 @@
+//! Answers the reverse wizard and the structure editor. Reversing reads whole files, so each inquiry has a thread.
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    io::Read,
+    mem::{Discriminant, discriminant},
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::Ordering::Relaxed},
+    thread,
+};
+
+use weft_engine::{Control, Job, Previewer};
+use weft_formats::{
+    read::Meter,
+    reverse::{self, Change, Revised},
+    schema,
+};
+use weft_model::{
+    Diagnostic, Pipeline, Port, Project, Step, Structure,
+    format::{Format, ReadOptions},
+    message::{Answer, Event, PAGE_ROWS, Question},
+    pipeline::{OUT, OnError},
+    reversing::{Finding, Glance, Inquiry, NodeChange, Recipe},
+};
+
+use super::{Emit, guarded};
+use crate::reverse::{Ingredients, again};
+
+const EXCERPT_BYTES: u64 = 4096;
+
+/// Stops its inquiry when it is dropped.
+#[derive(Default)]
+struct Leash(Meter, Control);
+
+impl Drop for Leash {
+    fn drop(&mut self) {
+        self.0.cancelled.store(true, Relaxed);
+        self.1.cancel();
+    }
+}
+
+#[derive(Default)]
+pub struct Inquiries(HashMap<Discriminant<Inquiry>, Leash>);
+
+impl Inquiries {
+    /// Cancels any older inquiry of the same kind.
+    pub fn ask(&mut self, inquiry: Inquiry, folder: PathBuf, emit: Emit) {
+        let leash = Leash::default();
+        let (meter, control) = (leash.0.clone(), leash.1.clone());
+        self.0.insert(discriminant(&inquiry), leash);
+        thread::spawn(move || {
+            let answer = guarded(|| answer(&inquiry, &folder, &meter, &control)).flatten().map(Answer::Structure);
+            if !meter.cancelled.load(Relaxed) {
+                emit(Event::Answered { question: Question::Structure(Box::new(inquiry)), answer });
+            }
+        });
+    }
+}
+
+fn answer(inquiry: &Inquiry, folder: &Path, meter: &Meter, control: &Control) -> Result<Finding, Diagnostic> {
+    match inquiry {
+        Inquiry::Glance(recipe) => glance(folder, recipe).map(Finding::Glance),
+        Inquiry::Reverse(recipe) => crate::reverse::reverse(folder, recipe, meter).map(Finding::Reversed),
+        Inquiry::Rows(structure) => rows(folder, structure, control),
+        Inquiry::Again(structure) => again(folder, structure, meter).map(revised),
+        Inquiry::Widen { structure, recipe } => {
+            reverse::widen(structure, &Ingredients::gather(folder, recipe)?.samples, meter).map(revised)
+        }
+    }
+}
+
+fn revised(Revised { structure, changes }: Revised) -> Finding {
+    let change = |Change { path, before, after, kept }| NodeChange { path, before, after, kept };
+    Finding::Revised { structure: Arc::new(structure), changes: changes.into_iter().map(change).collect() }
+}
+
+fn glance(folder: &Path, recipe: &Recipe) -> Result<Glance, Diagnostic> {
+    let Ingredients { schema, mut samples, .. } = Ingredients::gather(folder, recipe)?;
+    // A sheet or a path that is wrong must not hide the right ones.
+    samples.options = ReadOptions { records: None, sheet: None, ..samples.options };
+    let Some(first) = schema.as_ref().or(samples.files.first()) else { return Ok(Glance::default()) };
+    let format = samples.options.format.or(Format::of_file(&first.name)).filter(|_| schema.is_none());
+    let is_tree = matches!(format, Some(Format::Json | Format::Jsonl | Format::Xml | Format::Parquet));
+    Ok(Glance {
+        count: samples.files.len() + usize::from(schema.is_some()),
+        name: first.name.clone(),
+        excerpt: excerpt(&first.path),
+        roots: schema.as_ref().map(|file| schema::roots(&file.path)).transpose()?.unwrap_or_default(),
+        sheets: (format == Some(Format::Excel)).then(|| samples.sheets().ok()).flatten().unwrap_or_default(),
+        record_paths: is_tree.then(|| samples.record_paths().ok()).flatten().unwrap_or_default(),
+    })
+}
+
+fn excerpt(file: &Path) -> Option<String> {
+    let mut start = Vec::new();
+    File::open(file).ok()?.take(EXCERPT_BYTES).read_to_end(&mut start).ok()?;
+    (!start.contains(&0)).then(|| String::from_utf8_lossy(&start).trim_start_matches('\u{feff}').into())
+}
+
+/// Previews a Read file, so that the rows are those that a pipeline would get.
+fn rows(folder: &Path, structure: &Structure, control: &Control) -> Result<Finding, Diagnostic> {
+    const NAME: &str = "sample";
+    let (mut pipeline, mut project) = (Pipeline::default(), Project::default());
+    pipeline.steps.insert(NAME.into(), Step { on_error: OnError::Reject, ..structure.reader(NAME) });
+    project.pipelines.insert(NAME.into(), pipeline);
+    project.structures.insert(NAME.into(), structure.clone());
+    let job = Job { project: Arc::new(project), folder: folder.into(), pipeline: NAME.into(), ..Job::default() };
+    let no_pins =
+        tempfile::tempdir().map_err(|error| crate::disk::failure("make a temporary folder", folder, &error))?;
+    let preview = Previewer::default().preview(&job, no_pins.path(), control);
+    let preview = preview.ok_or_else(|| Diagnostic::note("the preview was cancelled"))?;
+    let page = preview.page(&Port::new(NAME, OUT), 0, PAGE_ROWS).unwrap_or_default();
+    let mut problems = preview.summary.diagnostics;
+    problems.iter_mut().for_each(|problem| problem.fix = None);
+    Ok(Finding::Rows { page, problems })
+}
