@@ -138,6 +138,19 @@ fn an_xsd_becomes_a_tree_that_unfolds_without_end() {
 }
 
 #[test]
+fn a_json_schema_checks_the_sample_beside_it() {
+    let schema = r#"{ "type": "array", "items": { "type": "object", "properties": { "n": { "type": "integer" } } } }"#;
+    let (_sandbox, mut driver) = wizard(&[("counts.schema.json", schema), ("a.json", r#"[{"n":41},{"n":"many"}]"#)]);
+    add_file(&mut driver, "counts.schema.json");
+    add_file(&mut driver, "a.json");
+    go_on(&mut driver, "A DOCUMENT STARTS WITH");
+    driver.expect("41");
+    driver.expect("many");
+    finish(&mut driver);
+    assert_eq!(child(&driver.project().structures["counts"], "n").kind, Type::Integer);
+}
+
+#[test]
 fn a_workbook_is_reversed_from_the_chosen_sheet() {
     let rows = serde_json::json!({
         "version": 1,

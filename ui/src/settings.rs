@@ -10,6 +10,7 @@ use crate::{
     action::ProjectAction,
     command::Command,
     form::FormView,
+    structure::Revising,
     theme::{colors, size, space, step_icon, text},
     variables::select_type,
     widgets::{
@@ -48,7 +49,12 @@ fn show_general_problems(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline
     let mut footer = ui.new_child(UiBuilder::new().id_salt("problems").max_rect(foot));
     if !problems.is_empty() {
         let area = ScrollArea::vertical().min_scrolled_height(0.0).content_margin(space::S);
-        let shown = area.show(&mut footer, |ui| problems.iter().for_each(|problem| _ = problem_card(ui, problem)));
+        let shown = area.show(&mut footer, |ui| {
+            problems
+                .iter()
+                .filter(|problem| problem_card(ui, problem))
+                .for_each(|problem| Revising::fix(workspace, problem))
+        });
         if shown.content_size.y != wanted {
             ui.data_mut(|data| data.insert_temp(measured, shown.content_size.y));
             ui.request_repaint();

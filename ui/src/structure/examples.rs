@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use weft_model::{
-    Field,
+    Field, Type,
     preview::{Cell, Page},
 };
 
@@ -29,7 +29,7 @@ impl Examples {
     fn add_fields(&mut self, fields: &[Field], above: &[String]) {
         for mut field in fields {
             let path = [above, std::slice::from_ref(&field.name)].concat();
-            while let (weft_model::Type::List, [item]) = (field.kind, &field.children[..]) {
+            while let (Type::List, [item]) = (field.kind, &field.children[..]) {
                 field = item;
             }
             self.add_fields(&field.children, &path);
@@ -61,7 +61,14 @@ impl Examples {
     }
 
     /// A row starts at its record and not at the root, so the longest end of the names that it has is the node's.
+    /// An ancestor's field whose name clashes has its owner's name before it.
     pub fn of(&self, names: &[String]) -> Option<&str> {
-        (0..names.len()).find_map(|start| self.0.get(&names[start..]))?.as_deref()
+        let from = |start: usize| {
+            let owner = start.checked_sub(1).map_or("parent", |above| &names[above]);
+            let (sign, bare) = names[start].strip_prefix('@').map_or(("", &*names[start]), |bare| ("@", bare));
+            let renamed = [&[format!("{sign}{owner}_{bare}")], &names[start + 1..]].concat();
+            self.0.get(&renamed).or_else(|| self.0.get(&names[start..]))
+        };
+        (0..names.len()).find_map(from)?.as_deref()
     }
 }

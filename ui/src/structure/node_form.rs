@@ -40,7 +40,9 @@ pub fn show(ui: &mut Ui, structure: &Structure, path: &[usize], is_new: bool) ->
         form.identity(ui, is_new);
         form.spelling(ui);
         form.occurrence(ui);
-        text_setting(ui, "Description", "", &mut form.node.description);
+        title(ui, "Description");
+        let description = Input::new(ui.id().with("description"), "Node description").lines(2);
+        description.live(ui, &before.description).into_iter().for_each(|typed| form.node.description = typed);
         let parent = path.split_last().and_then(|(_, parent)| structure.node(parent));
         if let Some(definition) = parent.and_then(|parent| parent.definition.as_ref()) {
             help(ui, &format!("A change here holds wherever `{definition}` is used."));
@@ -166,18 +168,11 @@ fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, choices: &[(T, Item)], 
     }
 }
 
-fn text_setting(ui: &mut Ui, label: &str, hint: &str, value: &mut String) {
-    title(ui, label);
-    if let Some(typed) = Input::new(ui.id().with(label), label).hint(hint).live(ui, value) {
-        *value = typed;
-    }
-}
-
 fn optional_setting(ui: &mut Ui, label: &str, hint: &str, value: &mut Option<String>) {
-    let mut text = value.clone().unwrap_or_default();
-    text_setting(ui, label, hint, &mut text);
-    if text != value.as_deref().unwrap_or_default() {
-        *value = Some(text).filter(|text| !text.is_empty());
+    title(ui, label);
+    let input = Input::new(ui.id().with(label), label).hint(hint);
+    if let Some(typed) = input.live(ui, value.as_deref().unwrap_or_default()) {
+        *value = Some(typed).filter(|typed| !typed.is_empty());
     }
 }
 

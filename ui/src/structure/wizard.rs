@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, Id, Rect, RichText, ScrollArea, Stroke, StrokeKind, Ui, UiBuilder, vec2};
+use egui::{Align2, Frame, Id, Label, Panel, Rect, RichText, ScrollArea, Stroke, StrokeKind, Ui, UiBuilder, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
-    AssetId, AssetKind, Structure,
+    AssetId, AssetKind, Severity, Structure,
     asset::is_valid_name,
     field::free_name,
-    format::Format,
+    format::{Format, ReadOptions},
     reversing::{Finding, Glance, Inquiry, Recipe, Reversed},
 };
 
@@ -26,7 +26,10 @@ use crate::{
     action::{Placement, ProjectAction},
     dialog::{Dialog, Purpose},
     theme::{colors, radius, size, space, text},
-    widgets::{Button, Input, Item, Select, bar, empty_state, label, paint_icon, paint_line, prose, scrolled, switch},
+    widgets::{
+        Button, Input, Item, Select, bar, empty_state, label, paint_icon, paint_line, problem_card, prose, scrolled,
+        switch,
+    },
     wording::counted,
     workspace::Workspace,
 };
@@ -241,7 +244,7 @@ impl Wizard {
         // The form shows what was worked out, but only what the user changes is held against the next file.
         let found = self.draft.as_ref().map(|draft| draft.structure.options.clone()).unwrap_or_default();
         let format = self.recipe.options.format.or(found.format).or(Format::of_file(&glance.name));
-        let shown = weft_model::format::ReadOptions { format, ..self.recipe.options.clone() };
+        let shown = ReadOptions { format, ..self.recipe.options.clone() };
         if let Some(mut options) = show_options(ui, workspace, &shown, format, &replies.glance) {
             options.format =
                 options.format.filter(|_| options.format != format || self.recipe.options.format.is_some());
@@ -265,29 +268,26 @@ impl Wizard {
         if let Some(typed) = input.live(ui, &draft.structure.description) {
             Arc::make_mut(&mut draft.structure).description = typed;
         }
-        if let Some((pipeline, _)) = workspace.pipeline().filter(|_| !draft.structure.origin.samples.is_empty()) {
-            self.skips_reader ^= switch(ui, &format!("Read it in {pipeline}"), !self.skips_reader).clicked();
+        if can_read(workspace, &draft.structure) {
+            self.skips_reader ^= switch(ui, "Add a step that reads it", !self.skips_reader).clicked();
         }
     }
 
     fn show_tree(&mut self, ui: &mut Ui, replies: &Replies) {
-        let misfits = replies
-            .sample
-            .iter()
-            .flat_map(Sample::problems)
-            .filter(|problem| problem.severity > weft_model::Severity::Note);
+        let misfits =
+            replies.sample.iter().flat_map(Sample::problems).filter(|problem| problem.severity > Severity::Note);
         let notes = self.draft.iter().flat_map(|draft| &draft.notes);
         let problems: Vec<_> = misfits.chain(notes).collect();
         // They go below the tree, so that it stays put while an edit makes and mends a misfit.
-        egui::Panel::bottom("notes")
-            .frame(egui::Frame::NONE)
+        Panel::bottom("notes")
+            .frame(Frame::NONE)
             .resizable(false)
             .show_separator_line(false)
             .exact_size(if problems.is_empty() { 0.0 } else { 112.0 })
             .show(ui, |ui| {
                 scrolled(ui, "notes", 0.0, |ui| {
                     ui.spacing_mut().item_spacing.y = space::XS;
-                    problems.iter().for_each(|problem| _ = crate::widgets::problem_card(ui, problem));
+                    problems.iter().for_each(|problem| _ = problem_card(ui, problem));
                 })
             });
         let examples = replies.sample.as_ref().map(Sample::examples).unwrap_or_default();
@@ -301,7 +301,7 @@ impl Wizard {
         show_problems(ui, problem.as_slice());
         match (excerpt, &replies.sample, &self.draft) {
             _ if self.recipe.files.is_empty() => {
-                let formats = "JSON, XML, CSV, Excel, fixed width, Parquet, XSD or JSON Schema.";
+                let formats = "A table, a workbook, a JSON or XML file, or a schema.";
                 if empty_state(
                     ui,
                     icon::FILE_ARROW_DOWN,
@@ -345,13 +345,17 @@ impl Wizard {
     fn create(&self, workspace: &Workspace) {
         let Some((draft, name)) = self.draft.as_ref().zip(self.name.as_deref().map(str::trim)) else { return };
         put(workspace, name, (*draft.structure).clone());
-        if workspace.pipeline().is_some() && !self.skips_reader && !draft.structure.origin.samples.is_empty() {
+        if !self.skips_reader && can_read(workspace, &draft.structure) {
             let step = Box::new(draft.structure.reader(name));
             workspace.act(ProjectAction::AddStep { step, placement: Placement::default() });
         } else {
             workspace.act(ProjectAction::Open(AssetId::structure(name)));
         }
     }
+}
+
+fn can_read(workspace: &Workspace, structure: &Structure) -> bool {
+    workspace.pipeline().is_some() && !structure.origin.samples.is_empty()
 }
 
 fn pane(ui: &mut Ui, name: &str, rect: Rect) -> Ui {
@@ -361,12 +365,13 @@ fn pane(ui: &mut Ui, name: &str, rect: Rect) -> Ui {
 }
 
 fn show_excerpt(ui: &mut Ui, excerpt: &str) {
+    const LONG_LINE: usize = 300;
     ui.painter().rect_filled(ui.available_rect_before_wrap(), 0.0, colors(ui).recess);
     let text = RichText::new(excerpt.replace('\r', "")).font(text::value()).color(colors(ui).text);
-    // A document on one line is wrapped, while a table's lines stay lines.
-    let label =
-        if excerpt.lines().nth(2).is_none() { egui::Label::new(text).wrap() } else { egui::Label::new(text).extend() };
-    let area = ScrollArea::new([excerpt.lines().nth(2).is_some(), true]).id_salt("excerpt").auto_shrink(false);
+    // Long lines are wrapped, while a table's stay lines.
+    let wraps = excerpt.len() > LONG_LINE * excerpt.lines().count();
+    let label = if wraps { Label::new(text).wrap() } else { Label::new(text).extend() };
+    let area = ScrollArea::new([!wraps, true]).id_salt("excerpt").auto_shrink(false);
     area.content_margin(space::M).show(ui, |ui| ui.add(label));
 }
 
