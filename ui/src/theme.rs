@@ -200,6 +200,7 @@ pub fn asset_icon(kind: AssetKind) -> &'static str {
     match kind {
         AssetKind::Project => icon::STACK,
         AssetKind::Pipeline => icon::FLOW_ARROW,
+        AssetKind::Mapping => icon::GRAPH,
         AssetKind::Structure => icon::TREE_VIEW,
     }
 }

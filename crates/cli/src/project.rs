@@ -41,7 +41,7 @@ pub fn run(run: &Run) -> Result<Status, Diagnostic> {
 fn prepare(run: &Run) -> Result<Job, Diagnostic> {
     let (store, project) = open(&run.project)?;
     let mut job = Job { pipeline: run.name.clone(), memory: run.running.memory, ..job(&run.project, &store, project) };
-    let declared = &job.project.pipeline(&run.name)?.parameters;
+    let declared = job.project.to_run(&run.name)?.parameters.clone();
     for (key, value) in &run.parameters {
         let variable = || job.project.manifest.variables.get(key).map(|variable| variable.kind);
         let is_path = declared.get(key).map(|parameter| parameter.kind).or_else(variable) == Some(ParameterType::Path);
@@ -62,8 +62,8 @@ fn from_current_folder(key: &str, path: &str) -> Result<String, Diagnostic> {
 }
 
 fn prints_data(job: &Job) -> bool {
-    let mut steps = job.project.pipelines.get(&job.pipeline).into_iter().flat_map(|pipeline| pipeline.steps.values());
-    steps.any(|step| matches!(&step.settings, Settings::WriteFile(write) if &*write.path == "-"))
+    let prints = |step: &weft_model::Step| matches!(&step.settings, Settings::WriteFile(write) if &*write.path == "-");
+    job.project.to_run(&job.pipeline).is_ok_and(|pipeline| pipeline.steps.values().any(prints))
 }
 
 fn refusal(pipeline: &str, problem: Diagnostic) -> RunReport {
@@ -85,16 +85,20 @@ pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
     found.extend(others.chain(chosen.clone()));
     let job = job(on, &store, project);
     // Without its variables, each pipeline would only repeat that problem.
-    for name in job.project.pipelines.keys().filter(|_| chosen.is_none()) {
-        found.extend(weft_engine::check(&Job { pipeline: name.clone(), ..job.clone() }).diagnostics);
+    for weft_model::AssetId { name, .. } in job.project.runnable().filter(|_| chosen.is_none()) {
+        found.extend(weft_engine::check(&Job { pipeline: name, ..job.clone() }).diagnostics);
     }
     let problems: Vec<&Diagnostic> =
         found.iter().enumerate().filter(|(at, problem)| !found[..*at].contains(problem)).map(|(_, it)| it).collect();
     problems.iter().copied().for_each(console::tell);
     let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count() as u64;
     console::say(format_args!(
-        "Checked {}: {}, {}",
+        "Checked {}{}: {}, {}",
         counted(job.project.pipelines.len() as u64, "pipeline"),
+        match job.project.mappings.len() as u64 {
+            0 => String::new(),
+            mappings => format!(" and {}", counted(mappings, "mapping")),
+        },
         counted(count(Severity::Error), "error"),
         counted(count(Severity::Warning), "warning"),
     ));

@@ -10,7 +10,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion::execution::memory_pool::FairSpillPool;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
-use weft_model::{AssetId, Diagnostic, Pipeline, Place, StepId, Structure, setting::StructureName};
+use weft_model::{Diagnostic, Pipeline, Place, StepId, Structure, setting::StructureName};
 
 use crate::{
     Control, Job,
@@ -50,6 +50,7 @@ pub enum Mode {
 
 pub struct Execution {
     pub job: Job,
+    pipeline: Pipeline,
     pub mode: Mode,
     pub parameters: Parameters,
     pub control: Control,
@@ -71,6 +72,7 @@ impl Execution {
         let pool_bytes = budget / 8 * 3;
         Arc::new(Self {
             job: job.clone(),
+            pipeline: job.project.to_run(&job.pipeline).unwrap_or_default().into_owned(),
             mode,
             parameters,
             control: control.clone(),
@@ -86,7 +88,7 @@ impl Execution {
     }
 
     pub fn pipeline(&self) -> &Pipeline {
-        &self.job.project.pipelines[&self.job.pipeline]
+        &self.pipeline
     }
 
     /// The notes so far, in the order of the steps.
@@ -101,7 +103,7 @@ impl Execution {
 impl Job {
     /// Says which pipeline a problem is in.
     pub(crate) fn own(&self, problem: Diagnostic) -> Diagnostic {
-        problem.at(Place { asset: Some(AssetId::pipeline(&self.pipeline)), ..Place::default() })
+        problem.at(Place { asset: self.project.runnable().find(|id| id.name == self.pipeline), ..Place::default() })
     }
 }
 

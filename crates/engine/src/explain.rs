@@ -115,6 +115,7 @@ fn plain(message: &str) -> String {
         ("LargeUtf8", "json"),
         ("Utf8View", "text"),
         ("Utf8", "text"),
+        ("String", "text"),
         ("Int64", "integer"),
         ("Float64", "float"),
         ("Decimal128", "decimal"),
@@ -126,7 +127,11 @@ fn plain(message: &str) -> String {
     ];
     let first = message.lines().next().unwrap_or_default();
     let first = first.find("No function matches").map_or(first, |start| &first[start..]);
-    let worded = WORDS.iter().fold(first.to_owned(), |text, (theirs, ours)| text.replace(theirs, ours));
+    // What follows spells out a nested type in Arrow's words.
+    let nested = [("List(", "a list"), ("Struct(", "an object"), (" (DataType", "")];
+    let cut = nested.iter().filter_map(|(start, ours)| Some((first.find(start)?, ours))).min();
+    let first = cut.map_or(first.into(), |(end, ours)| format!("{}{ours}", &first[..end]));
+    let worded = WORDS.iter().fold(first, |text, (theirs, ours)| text.replace(theirs, ours));
     let mut letters = worded.trim_end_matches('.').chars();
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }

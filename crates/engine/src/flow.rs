@@ -71,19 +71,28 @@ pub struct Flow {
 pub struct Opened {
     /// The fields of every output port but `rejects`.
     pub shape: Shape,
+    /// Where the ports differ, the fields of each.
+    pub port_shapes: Vec<Shape>,
     /// Each batch, with the index of its port.
     pub batches: Items<(usize, RecordBatch)>,
 }
 
 impl Opened {
+    pub fn new(
+        shape: Shape,
+        batches: impl Stream<Item = Result<(usize, RecordBatch), Failure>> + Send + 'static,
+    ) -> Self {
+        Self { shape, port_shapes: Vec::new(), batches: batches.boxed() }
+    }
+
     pub fn without_rows(shape: Shape) -> Self {
-        Self { shape, batches: stream::empty().boxed() }
+        Self::new(shape, stream::empty())
     }
 }
 
 impl From<Flow> for Opened {
     fn from(flow: Flow) -> Self {
-        Self { shape: Shape::Known(flow.schema), batches: flow.batches.map_ok(|batch| (0, batch)).boxed() }
+        Self::new(Shape::Known(flow.schema), flow.batches.map_ok(|batch| (0, batch)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{hash::BuildHasher, sync::Arc};
 
 use arrow::{
-    array::{Array, ArrayRef, BooleanArray},
+    array::{Array, ArrayRef, BooleanArray, RecordBatch},
     buffer::NullBuffer,
     datatypes::DataType,
     row::{RowConverter, Rows, SortField},
@@ -33,7 +33,7 @@ impl Keys {
         Self::new(indices.iter().map(|index| (*index, schema.field(*index).data_type().clone())))
     }
 
-    pub fn encode(&self, batch: &arrow::array::RecordBatch) -> Result<Rows, Failure> {
+    pub fn encode(&self, batch: &RecordBatch) -> Result<Rows, Failure> {
         let columns = self.indices.iter().zip(&self.types).map(|(index, to)| conform(batch.column(*index), to));
         let mut columns: Vec<ArrayRef> = columns.collect::<Result<_, _>>()?;
         if columns.is_empty() {
@@ -44,7 +44,7 @@ impl Keys {
     }
 
     /// Marks the rows in which any key is null.
-    pub fn nulls(&self, batch: &arrow::array::RecordBatch) -> Option<NullBuffer> {
+    fn nulls(&self, batch: &RecordBatch) -> Option<NullBuffer> {
         let each = self.indices.iter().map(|index| batch.column(*index).logical_nulls());
         each.fold(None, |all, one| NullBuffer::union(all.as_ref(), one.as_ref()))
     }
@@ -122,6 +122,13 @@ impl Groups {
             next[*group as usize] += 1;
         }
         Self { keys, of_row, starts, rows }
+    }
+
+    /// For each row, the group with its key. A null key matches nothing.
+    pub fn find(&self, keys: &Keys, rows: &RecordBatch) -> Result<Vec<Option<u32>>, Failure> {
+        let (encoded, nulls) = (keys.encode(rows)?, keys.nulls(rows));
+        let has_key = |row: usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+        Ok(encoded.iter().enumerate().map(|(row, key)| self.keys.find(key.as_ref()).filter(|_| has_key(row))).collect())
     }
 
     /// A group's rows, in their order.

@@ -10,6 +10,7 @@ mod files;
 mod flow;
 mod job;
 mod keys;
+mod mapping;
 mod outputs;
 mod prepare;
 mod preview;

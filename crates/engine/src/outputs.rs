@@ -37,7 +37,14 @@ pub struct Outputs {
     state: Arc<Mutex<State>>,
     writers: Arc<RwLock<()>>,
     /// What a preview would have written.
-    pub would_write: Arc<Mutex<Vec<Written>>>,
+    pub would_write: Arc<Mutex<Vec<Unwritten>>>,
+}
+
+pub struct Unwritten {
+    pub written: Written,
+    pub target: Target,
+    /// Its first rows.
+    pub shown: Vec<arrow::array::RecordBatch>,
 }
 
 #[derive(Default)]
@@ -192,8 +199,10 @@ impl State {
         match self.claims.get(&key) {
             Some(claim) if is_sheet && !claim.sheets.is_empty() => {}
             Some(claim) => {
+                let (a, b) = (&claim.destination.step, &destination.step);
                 let problem =
-                    Diagnostic::error(format!("the step {} writes this file already", claim.destination.step));
+                    Diagnostic::error(format!("the steps {} and {} both write this file", a.min(b), a.max(b)));
+                let destination = if a > b { &claim.destination } else { destination };
                 return Err(destination
                     .refused(problem.advise("Give each its own file, or put the rows together with a Union.")));
             }

@@ -40,7 +40,7 @@ pub fn settings_of(step: &Step, parameters: &Parameters) -> Result<Settings, Vec
             _ if text_kind.is_sql() => check_syntax(text, text_kind == TextKind::Query, parameters).map(|()| None),
             // Computed text is data. It must not be taken for an expression again.
             _ if step.computed.contains_key(pointer) => {
-                Ok(text_kind.may_use_row().then(|| text.replace("${", "${'${'}")))
+                Ok(text_kind.may_use_row().then(|| weft_model::expression::literal(text)))
             }
             _ if text_kind.may_use_row() || !text.contains("${") => return None,
             _ => Template::resolve(text, parameters).map(Some),
@@ -88,8 +88,12 @@ pub fn input_name(wire: &Wire) -> String {
 }
 
 /// The fields on one of a step's ports, once it is open.
-pub fn shape_of(port: &str, opened: &Shape, context: &Context) -> Shape {
-    if port == REJECTS { context.rejects.shape(opened) } else { opened.clone() }
+pub fn shape_of(port: usize, ports: &[String], opened: &Opened, context: &Context) -> Shape {
+    match opened.port_shapes.get(port) {
+        Some(own) => own.clone(),
+        None if ports[port] == REJECTS => context.rejects.shape(&opened.shape),
+        None => opened.shape.clone(),
+    }
 }
 
 /// Opens a step. A disabled one has no settings.

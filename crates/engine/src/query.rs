@@ -8,11 +8,13 @@ use arrow::{
 };
 use datafusion::{
     catalog::{TableProvider, streaming::StreamingTable},
-    common::tree_node::{TreeNode, TreeNodeRecursion},
+    common::tree_node::{Transformed, TreeNode, TreeNodeRecursion},
     datasource::provider_as_source,
     execution::{SendableRecordBatchStream, SessionStateBuilder, TaskContext, runtime_env::RuntimeEnvBuilder},
     logical_expr::{Expr, ExprSchemable, LogicalPlan, TableSource},
-    physical_plan::{execute_stream, stream::RecordBatchStreamAdapter, streaming::PartitionStream},
+    physical_plan::{
+        coop::CooperativeExec, execute_stream, stream::RecordBatchStreamAdapter, streaming::PartitionStream,
+    },
     prelude::SessionConfig,
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -191,6 +193,18 @@ pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) ->
         .with_config(config)
         .with_runtime_env(runtime)
         .build();
-    let physical = state.create_physical_plan(&plan).await?;
+    let physical = state
+        .create_physical_plan(&plan)
+        .await?
+        .transform_up(|node| {
+            // DataFusion gives way only where it reads, so a join that multiplies rows could not be cancelled.
+            let multiplies = node.name().contains("Join");
+            Ok(if multiplies {
+                Transformed::yes(Arc::new(CooperativeExec::new(node)) as _)
+            } else {
+                Transformed::no(node)
+            })
+        })?
+        .data;
     Ok(execute_stream(physical, state.task_ctx())?.map_err(Failure::from).boxed())
 }

@@ -148,3 +148,22 @@ impl Drop for Outlets {
         self.end(Err(Failure::Cancelled));
     }
 }
+
+/// The same rows for several readers, each at its own pace.
+pub fn split(mut rows: Batches, readers: usize, stash: &Arc<Stash>) -> Vec<Batches> {
+    if readers <= 1 {
+        return [rows].into_iter().take(readers).collect();
+    }
+    let mut outlets = Outlets::new(stash.clone());
+    let copies = (0..readers).map(|_| outlets.connect(0)).collect();
+    tokio::spawn(async move {
+        let pass_on = async {
+            while let Some(batch) = rows.next().await.filter(|_| !outlets.is_abandoned()) {
+                outlets.send(0, batch?).await?;
+            }
+            Ok(())
+        };
+        outlets.end(pass_on.await);
+    });
+    copies
+}

@@ -39,7 +39,7 @@ pub fn run(job: &Job, control: &Control) -> RunReport {
         }
         Err(problems) => (Status::Invalid, Vec::new(), problems),
     };
-    let is_known = job.project.pipelines.contains_key(&job.pipeline);
+    let is_known = job.project.runnable().any(|id| id.name == job.pipeline);
     RunReport {
         pipeline: job.pipeline.clone(),
         status,
@@ -52,8 +52,8 @@ pub fn run(job: &Job, control: &Control) -> RunReport {
 
 /// Finds every mistake that can be found before anything is read.
 fn prepare(job: &Job) -> Result<(Parameters, Prepared), Vec<Diagnostic>> {
-    let pipeline = job.project.pipeline(&job.pipeline).map_err(|problem| vec![problem])?;
-    let parameters = Parameters::of(job, pipeline).map_err(|problem| vec![problem])?;
+    let pipeline = job.project.to_run(&job.pipeline).map_err(|problem| vec![problem])?;
+    let parameters = Parameters::of(job, &pipeline).map_err(|problem| vec![problem])?;
     if !parameters.missing.is_empty() {
         return Err(parameters.missing.iter().map(|name| Parameters::ask_for(name)).collect());
     }
@@ -139,11 +139,9 @@ async fn attempt(
         let ports = counted_ports(step);
         let mut outlets = Outlets::new(execution.stash.clone());
         let leaving = pipeline.wires.iter().enumerate().filter(|(_, wire)| wire.from.step == *id);
-        let leaving: Vec<_> = leaving
-            .filter_map(|(index, wire)| {
-                Some((index, wire, outlets.connect(ports.iter().position(|port| *port == wire.from.name)?)))
-            })
-            .collect();
+        let leaving =
+            leaving.filter_map(|(index, wire)| Some((index, ports.iter().position(|port| *port == wire.from.name)?)));
+        let leaving: Vec<_> = leaving.map(|(index, port)| (index, port, outlets.connect(port))).collect();
         let counters = ports.iter().map(|port| execution.control.counter(Port::new(id.clone(), port))).collect();
         let outlets = Arc::new(Counted { outlets, counters });
 
@@ -167,8 +165,8 @@ async fn attempt(
             opened = prepare::open(prepared.get(id).cloned(), &context, inputs) => opened?,
             Some(failure) = first_failure(tasks) => return Err(failure),
         };
-        for (index, wire, batches) in leaving {
-            wires.insert(index, (prepare::shape_of(&wire.from.name, &opened.shape, &context), batches));
+        for (index, port, batches) in leaving {
+            wires.insert(index, (prepare::shape_of(port, &ports, &opened, &context), batches));
         }
         tasks.spawn(drive(opened, outlets, context.clone(), step.on_error));
         contexts.push(context);

@@ -130,6 +130,11 @@ impl Sources {
         Ok(sample)
     }
 
+    /// The files that a step has opened in this run.
+    pub fn files_of(&self, step: &StepId) -> Option<Vec<SourceFile>> {
+        self.opened.lock().get(step).map(|reading| reading.source.files.clone())
+    }
+
     /// Standard input as a file, so that it can be read again.
     pub fn standard_input(&self) -> Result<SourceFile, Diagnostic> {
         let spool = || {

@@ -26,16 +26,18 @@ impl Default for FormatVersion {
 pub enum AssetKind {
     Project,
     Pipeline,
+    Mapping,
     Structure,
 }
 
 impl AssetKind {
-    pub const ALL: [Self; 3] = [Self::Project, Self::Pipeline, Self::Structure];
+    pub const ALL: [Self; 4] = [Self::Project, Self::Pipeline, Self::Mapping, Self::Structure];
 
     pub fn word(self) -> &'static str {
         match self {
             Self::Project => "project",
             Self::Pipeline => "pipeline",
+            Self::Mapping => "mapping",
             Self::Structure => "structure",
         }
     }
@@ -45,6 +47,7 @@ impl AssetKind {
         match self {
             Self::Project => None,
             Self::Pipeline => Some("pipelines"),
+            Self::Mapping => Some("mappings"),
             Self::Structure => Some("structures"),
         }
     }
@@ -53,6 +56,7 @@ impl AssetKind {
         match self {
             Self::Project => schemars::schema_for!(crate::project::Manifest),
             Self::Pipeline => schemars::schema_for!(crate::Pipeline),
+            Self::Mapping => schemars::schema_for!(crate::Mapping),
             Self::Structure => schemars::schema_for!(crate::Structure),
         }
     }
@@ -83,6 +87,10 @@ impl AssetId {
 
     pub fn pipeline(name: impl Into<String>) -> Self {
         Self { kind: AssetKind::Pipeline, name: name.into() }
+    }
+
+    pub fn mapping(name: impl Into<String>) -> Self {
+        Self { kind: AssetKind::Mapping, name: name.into() }
     }
 
     pub fn structure(name: impl Into<String>) -> Self {

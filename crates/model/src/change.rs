@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetId, AssetKind, Pipeline, Project, Structure, project::Manifest};
+use crate::{AssetId, AssetKind, Mapping, Pipeline, Project, Structure, project::Manifest};
 
 /// An asset's new content, or `None` if it is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AssetChange {
     Manifest(Manifest),
     Pipeline(String, Option<Pipeline>),
+    Mapping(String, Option<Mapping>),
     Structure(String, Option<Box<Structure>>),
 }
 
@@ -19,6 +20,7 @@ impl AssetChange {
         match self {
             Self::Manifest(_) => AssetId::project(),
             Self::Pipeline(name, _) => AssetId::pipeline(name),
+            Self::Mapping(name, _) => AssetId::mapping(name),
             Self::Structure(name, _) => AssetId::structure(name),
         }
     }
@@ -33,6 +35,9 @@ impl Project {
         manifest
             .into_iter()
             .chain(pipelines.map(|(name, asset)| AssetChange::Pipeline(name, asset)))
+            .chain(
+                differences(&self.mappings, &earlier.mappings).map(|(name, asset)| AssetChange::Mapping(name, asset)),
+            )
             .chain(structures.map(|(name, asset)| AssetChange::Structure(name, asset.map(Box::new))))
             .collect()
     }
@@ -42,6 +47,7 @@ impl Project {
             match change {
                 AssetChange::Manifest(manifest) => self.manifest = manifest,
                 AssetChange::Pipeline(name, asset) => put(&mut self.pipelines, name, asset),
+                AssetChange::Mapping(name, asset) => put(&mut self.mappings, name, asset),
                 AssetChange::Structure(name, asset) => put(&mut self.structures, name, asset.map(|asset| *asset)),
             }
         }
@@ -52,6 +58,7 @@ impl Project {
         let mut ids: Vec<AssetId> = match kind {
             AssetKind::Project => return vec![AssetId::project()],
             AssetKind::Pipeline => self.pipelines.keys().map(AssetId::pipeline).collect(),
+            AssetKind::Mapping => self.mappings.keys().map(AssetId::mapping).collect(),
             AssetKind::Structure => self.structures.keys().map(AssetId::structure).collect(),
         };
         ids.extend(self.broken.iter().map(|broken| broken.id.clone()).filter(|id| id.kind == kind));
@@ -61,7 +68,10 @@ impl Project {
 
     /// Whether an asset has this name in any case, which some systems cannot tell apart.
     pub fn has_name(&self, kind: AssetKind, name: &str) -> bool {
-        self.assets(kind).iter().any(|id| id.name.to_lowercase() == name.to_lowercase())
+        // Pipelines and mappings are both run by their names alone.
+        let runnable = [AssetKind::Pipeline, AssetKind::Mapping];
+        let kinds = if runnable.contains(&kind) { &runnable[..] } else { &[kind] };
+        kinds.iter().flat_map(|kind| self.assets(*kind)).any(|id| id.name.to_lowercase() == name.to_lowercase())
     }
 }
 

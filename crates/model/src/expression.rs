@@ -163,6 +163,59 @@ pub fn literal(text: &str) -> String {
     text.replace("${", "${'${'}")
 }
 
+/// Names joined by full stops, such as `orders.lines.sku`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WrittenPath {
+    /// Without their quotes.
+    pub names: Vec<String>,
+    pub spans: Vec<Range<usize>>,
+}
+
+impl WrittenPath {
+    pub fn span(&self) -> Range<usize> {
+        self.spans[0].start..self.spans[self.spans.len() - 1].end
+    }
+}
+
+/// The paths in an expression, in order. Names of types, units and lambda parameters are passed over.
+pub fn paths(text: &str) -> Vec<WrittenPath> {
+    let all = tokens(text);
+    let spelled = |index: usize| all.get(index).map_or("", |token| &text[token.span.clone()]);
+    let is = |index: usize, word: &str| spelled(index).eq_ignore_ascii_case(word);
+    // `name ->` starts a lambda after a comma, unless a key follows as in `x -> 'key'`.
+    let starts_lambda = |index: usize| {
+        is(index.wrapping_sub(1), ",")
+            && is(index + 1, "->")
+            && (index + 2..all.len()).any(|later| is(later, spelled(index)))
+    };
+    let parameters: Vec<&str> = (0..all.len()).filter(|index| starts_lambda(*index)).map(spelled).collect();
+    let starts_path = |index: &usize| {
+        let before = index.wrapping_sub(1);
+        let is_unit = is(before, "(") && is(before.wrapping_sub(1), "extract");
+        let is_type = is(before, "as") || is(before, "::") || spelled(index + 1).starts_with('\'');
+        all[*index].kind == TokenKind::Name
+            && !is(before, ".")
+            && !is(index + 1, ":")
+            && !is_unit
+            && !is_type
+            && !parameters.contains(&spelled(*index))
+    };
+    let path_at = |start: usize| {
+        let is_name = |index: usize| {
+            all.get(index).is_some_and(|token| matches!(token.kind, TokenKind::Name | TokenKind::Keyword))
+        };
+        let parts: Vec<usize> = (start..)
+            .step_by(2)
+            .take_while(|index| *index == start || (is(index - 1, ".") && is_name(*index)))
+            .collect();
+        WrittenPath {
+            names: parts.iter().map(|index| unquote(spelled(*index))).collect(),
+            spans: parts.iter().map(|index| all[*index].span.clone()).collect(),
+        }
+    };
+    (0..all.len()).filter(starts_path).map(path_at).collect()
+}
+
 /// A stretch of a text setting.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {

@@ -71,6 +71,13 @@ pub enum ValueType {
     Json,
 }
 
+impl ValueType {
+    /// The same type, unless it is an object, a list or null.
+    pub fn of(kind: Type) -> Option<Self> {
+        serde_json::to_value(kind).and_then(serde_json::from_value).ok()
+    }
+}
+
 impl From<ValueType> for Type {
     fn from(value: ValueType) -> Self {
         match value {

@@ -48,6 +48,7 @@ pub enum TextKind {
     TargetPath,
     RowText,
     Structure,
+    Mapping,
     /// A record path.
     Records,
     /// A sheet of the workbook that the step reads.
@@ -189,7 +190,7 @@ fn walk_value<'a>(
 
 fn settings(object: &Value) -> Vec<Setting> {
     let properties = object["properties"].as_object().into_iter().flatten();
-    let editable = properties.filter(|(_, schema)| schema.get("const").is_none());
+    let editable = properties.filter(|(_, schema)| schema.get("const").is_none() && schema["x-hidden"] != true);
     editable
         .map(|(key, schema)| Setting {
             key: key.clone(),

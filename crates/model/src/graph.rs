@@ -20,7 +20,7 @@ impl Pipeline {
 
     /// As [`Self::inputs_of`], by their places in `wires`, since two wires may have the same ends.
     pub fn input_indices(&self, id: &StepId) -> Vec<usize> {
-        let ports = self.steps.get(id).map_or(&[][..], |step| step.inputs());
+        let ports = self.steps.get(id).map(|step| step.inputs()).unwrap_or_default();
         let ends_at =
             |index: &usize, port: &str| self.wires[*index].to.step == *id && self.wires[*index].to.name == port;
         ports.iter().flat_map(|port| (0..self.wires.len()).filter(|index| ends_at(index, port.name))).collect()

@@ -125,8 +125,8 @@ impl Step {
         Self { name, settings, computed: IndexMap::new(), on_error: OnError::Stop, disabled: false }
     }
 
-    pub fn inputs(&self) -> &'static [Input] {
-        self.settings.kind().about().inputs
+    pub fn inputs(&self) -> Vec<Input<'_>> {
+        self.settings.inputs()
     }
 
     /// The output ports, with `rejects` last if the step has it.

@@ -96,3 +96,17 @@ pub struct FunctionHelp {
     pub syntax: String,
     pub description: String,
 }
+
+/// The start of a file that a step would write.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub path: String,
+    /// Its place among the step's files, from 0, and how many those are.
+    pub index: usize,
+    pub count: usize,
+    /// `None` for a format that is not text.
+    pub text: Option<String>,
+    /// How many rows the text shows, and how many the file would have.
+    pub shown: u64,
+    pub rows: u64,
+}

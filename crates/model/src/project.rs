@@ -1,13 +1,14 @@
 //! A project: its own file, `weft.json`, and all of its assets.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Asset, AssetId, AssetKind, Diagnostic, Pipeline, Structure, asset::FormatVersion, diagnostic::unknown, is_default,
+    Asset, AssetId, AssetKind, Diagnostic, Mapping, Pipeline, Structure, asset::FormatVersion, diagnostic::unknown,
+    is_default,
 };
 
 /// The type of a parameter or variable.
@@ -92,6 +93,7 @@ pub struct BrokenAsset {
 pub struct Project {
     pub manifest: Manifest,
     pub pipelines: BTreeMap<String, Pipeline>,
+    pub mappings: BTreeMap<String, Mapping>,
     pub structures: BTreeMap<String, Structure>,
     pub broken: Vec<BrokenAsset>,
 }
@@ -108,6 +110,7 @@ impl Project {
         let loaded = match id.kind {
             AssetKind::Project => Manifest::from_json(&id, text).map(|manifest| self.manifest = manifest),
             AssetKind::Pipeline => Pipeline::from_json(&id, text).map(|asset| _ = self.pipelines.insert(name, asset)),
+            AssetKind::Mapping => Mapping::from_json(&id, text).map(|asset| _ = self.mappings.insert(name, asset)),
             AssetKind::Structure => {
                 Structure::from_json(&id, text).map(|asset| _ = self.structures.insert(name, asset))
             }
@@ -121,8 +124,9 @@ impl Project {
     pub fn files(&self) -> BTreeMap<AssetId, String> {
         let manifest = (AssetId::project(), self.manifest.to_json());
         let pipelines = self.pipelines.iter().map(|(name, asset)| (AssetId::pipeline(name), asset.to_json()));
+        let mappings = self.mappings.iter().map(|(name, asset)| (AssetId::mapping(name), asset.to_json()));
         let structures = self.structures.iter().map(|(name, asset)| (AssetId::structure(name), asset.to_json()));
-        let all = std::iter::once(manifest).chain(pipelines).chain(structures);
+        let all = std::iter::once(manifest).chain(pipelines).chain(mappings).chain(structures);
         all.filter(|(id, _)| self.problem_of(id).is_none()).collect()
     }
 
@@ -133,6 +137,31 @@ impl Project {
 
     pub fn pipeline(&self, name: &str) -> Result<&Pipeline, Diagnostic> {
         self.find(&self.pipelines, AssetId::pipeline(name))
+    }
+
+    pub fn mapping(&self, name: &str) -> Result<&Mapping, Diagnostic> {
+        self.find(&self.mappings, AssetId::mapping(name))
+    }
+
+    /// What can be run: every pipeline, then every mapping.
+    pub fn runnable(&self) -> impl Iterator<Item = AssetId> {
+        self.pipelines.keys().map(AssetId::pipeline).chain(self.mappings.keys().map(AssetId::mapping))
+    }
+
+    /// The pipeline of this name, or the one that runs the mapping of this name.
+    pub fn to_run(&self, name: &str) -> Result<Cow<'_, Pipeline>, Diagnostic> {
+        let is_there = |id: AssetId| self.problem_of(&id).is_some() || self.runnable().any(|other| other == id);
+        match (is_there(AssetId::pipeline(name)), is_there(AssetId::mapping(name))) {
+            (true, false) => self.pipeline(name).map(Cow::Borrowed),
+            (false, true) => Ok(Cow::Owned(self.mapping(name)?.as_pipeline(name, self))),
+            (true, true) => {
+                Err(Diagnostic::error(format!("a pipeline and a mapping are both named `{name}`"))
+                    .advise("Rename one."))
+            }
+            (false, false) => {
+                Err(unknown("pipeline", name, self.pipelines.keys().chain(self.mappings.keys()).map(String::as_str)))
+            }
+        }
     }
 
     pub fn structure(&self, name: &str) -> Result<&Structure, Diagnostic> {

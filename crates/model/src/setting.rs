@@ -70,4 +70,6 @@ text_settings! {
     RowText = "row_text";
     /// The name of a structure of the project.
     StructureName = "structure";
+    /// The name of a mapping of the project.
+    MappingName = "mapping";
 }

@@ -133,6 +133,12 @@ impl Structure {
         Self { schema: AssetKind::Structure.schema_link(), root, ..Self::default() }
     }
 
+    /// A node's children, each with the name of the field that holds it.
+    pub fn fields_of<'a>(&'a self, node: &'a Node) -> Vec<(String, &'a Node)> {
+        let children = self.children_of(node);
+        crate::naming::field_names(node, children).into_iter().zip(children).collect()
+    }
+
     /// A node's children, wherever they are kept. A structure may be recursive, so never walk it to its end.
     pub fn children_of<'a>(&'a self, node: &'a Node) -> &'a [Node] {
         node.definition.as_ref().and_then(|name| self.definitions.get(name)).unwrap_or(&node.children)

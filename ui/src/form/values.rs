@@ -72,7 +72,12 @@ impl FormView<'_> {
             TextKind::Plain | TextKind::NewName | TextKind::PortName => {
                 self.input(ui, spot).hint(&default_hint(spot.setting)).live(ui, current)
             }
-            TextKind::Field | TextKind::RightField | TextKind::Structure | TextKind::Records | TextKind::Sheet => {
+            TextKind::Field
+            | TextKind::RightField
+            | TextKind::Structure
+            | TextKind::Mapping
+            | TextKind::Records
+            | TextKind::Sheet => {
                 let items = self.names(spot, kind);
                 // While there is nothing to pick from, as when fields are known only at run time, the name is typed.
                 if !items.is_empty() || kind == TextKind::Structure {
@@ -95,6 +100,10 @@ impl FormView<'_> {
             (TextKind::Structure, _) => {
                 let names = self.workspace.project().structures.keys();
                 names.map(|name| Item::new(name).icon(asset_icon(weft_model::AssetKind::Structure))).collect()
+            }
+            (TextKind::Mapping, _) => {
+                let names = self.workspace.project().mappings.keys();
+                names.map(|name| Item::new(name).icon(asset_icon(weft_model::AssetKind::Mapping))).collect()
             }
             (_, Some((step, _))) => {
                 match self.workspace.outbox.ask(Question::Parts { step: step.clone(), kind }).as_deref() {

@@ -9,6 +9,7 @@ use arrow::{
     error::ArrowError,
 };
 use datafusion::{
+    common::ScalarValue,
     error::Result,
     logical_expr::{Expr, Operator},
 };
@@ -26,6 +27,7 @@ use crate::{
 
 /// A product keeps this many places at most, unless an operand has more, which leaves room for its whole part.
 const MAX_PRODUCT_SCALE: i8 = 24;
+const MAX_EXACT_POWER: i64 = 128;
 /// DataFusion's sum has this many more digits than its operand.
 const SUM_HEADROOM: u8 = 10;
 /// Integers are summed as decimals of this precision, which no summed decimal is given.
@@ -60,9 +62,29 @@ pub fn plan(operation: Operation, left: Typed, right: Typed, text: &str) -> Resu
     if left.data_type.is_temporal() || right.data_type.is_temporal() {
         return Ok(super::dates::arithmetic(operation.operator(), left, right));
     }
-    let (left, right) = (number(left, text)?, number(right, text)?);
+    Ok(compute(operation, number(left, text)?, number(right, text)?).expr)
+}
+
+/// A small whole power of an exact number is exact. Any other is a float.
+pub fn power(base: Typed, exponent: Typed, text: &str) -> Result<Typed> {
+    let (base, exponent) = (number(base, text)?, number(exponent, text)?);
+    if let (Some(_), Some(ScalarValue::Int64(Some(times @ 1..=MAX_EXACT_POWER)))) =
+        (digits(&base.data_type), exponent.expr.as_literal())
+    {
+        return Ok((1..*times).fold(base.clone(), |product, _| compute(Operation::Multiply, product, base.clone())));
+    }
+    Ok(Typed::call("power", [base, exponent], DataType::Float64, |operands| {
+        let types = [DataType::Float64, DataType::Float64];
+        let raise =
+            |a: f64, b: f64| Some(a.powf(b)).filter(|result| result.is_finite() || !(a.is_finite() && b.is_finite()));
+        let raised = pairwise::<Float64Type>(Operation::Multiply, operands, types, "a float", raise);
+        Ok(Arc::new(raised.map_err(|_| Diagnostic::error("this power is too large, or is no real number"))?))
+    }))
+}
+
+fn compute(operation: Operation, left: Typed, right: Typed) -> Typed {
     let name = format!("{}{}", if operation.divides() { FALLIBLE } else { "" }, operation.operator());
-    let planned = match (digits(&left.data_type), digits(&right.data_type)) {
+    match (digits(&left.data_type), digits(&right.data_type)) {
         _ if operation != Operation::Divide && [&left, &right].iter().all(|side| side.kind() == Type::Integer) => {
             Typed::call(name, [left, right], DataType::Int64, move |operands| integers(operation, operands))
         }
@@ -73,8 +95,7 @@ pub fn plan(operation: Operation, left: Typed, right: Typed, text: &str) -> Resu
             })
         }
         _ => Typed::call(name, [left, right], DataType::Float64, move |operands| floats(operation, operands)),
-    };
-    Ok(planned.expr)
+    }
 }
 
 /// The operand as an integer, a decimal or a float.
@@ -112,13 +133,17 @@ pub fn summand(operand: Typed, text: &str) -> Result<Typed> {
 
 /// The sum of summands, in the kind of number that they were.
 pub fn sum(total: Typed) -> Typed {
-    match total.data_type {
-        DataType::Decimal128(precision, 0) if precision == INTEGER_DIGITS + SUM_HEADROOM => {
-            total.conform(&DataType::Int64)
-        }
-        DataType::Decimal256(_, scale) => total.conform(&DataType::Decimal128(MAX_DIGITS, scale)),
-        _ => total,
-    }
+    let to = match total.data_type {
+        DataType::Decimal128(precision, 0) if precision == INTEGER_DIGITS + SUM_HEADROOM => DataType::Int64,
+        DataType::Decimal256(_, scale) => DataType::Decimal128(MAX_DIGITS, scale),
+        _ => return total,
+    };
+    Typed::call("sum", [total], to.clone(), move |of| values::conform(&of[0], &to).map_err(|_| sum_too_large(&to)))
+}
+
+pub fn sum_too_large(data_type: &DataType) -> Diagnostic {
+    let problem = Diagnostic::error(format!("the sum is too large for the type {}", values::word(data_type)));
+    problem.advise("Cast the values to a type with more room: DECIMAL for integers, FLOAT for decimals.")
 }
 
 fn result_digits(operation: Operation, (p1, s1): (u8, i8), (p2, s2): (u8, i8)) -> (u8, i8) {

@@ -26,7 +26,7 @@ const CHOOSERS: &[&str] = &["coalesce", "nvl", "greatest", "least", "make_array"
 /// Functions that take json as it is. Any other gets its text.
 const CARRIERS: &[&str] = &["named_struct", "struct", "nvl2", "arrow_typeof"];
 /// Functions of numbers, which would guess at a number in text.
-const NUMERIC: &[&str] = &["abs", "ceil", "exp", "floor", "ln", "log", "power", "round", "signum", "sqrt", "trunc"];
+const NUMERIC: &[&str] = &["abs", "ceil", "exp", "floor", "ln", "log", "round", "signum", "sqrt", "trunc"];
 
 pub struct Aligner<'a> {
     pub fields: &'a DFSchema,

@@ -50,6 +50,7 @@ impl Marks {
             Mark::Align => left.expr,
             Mark::Parameter(name) => lit(self.parameters.get(name).map_err(explain::carry)?.clone()),
             Mark::Arithmetic(operation) => arithmetic::plan(*operation, left, right, &self.text)?,
+            Mark::Power => arithmetic::power(left, right, &self.text)?.expr,
             Mark::Summand => arithmetic::summand(left, &self.text)?.expr,
             Mark::Sum => arithmetic::sum(left).expr,
             Mark::OverList(total) => total.plan(left, &self.text)?,

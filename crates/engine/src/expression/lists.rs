@@ -15,7 +15,7 @@ use weft_formats::types::{self, MAX_DIGITS};
 use weft_model::{Diagnostic, field::ValueType};
 
 use super::{
-    arithmetic::{self, Operation},
+    arithmetic::{self, Operation, sum_too_large},
     kernel::Typed,
 };
 use crate::{explain, values};
@@ -112,7 +112,7 @@ fn sum(list: Typed, item: &DataType) -> Result<Typed> {
             DataType::Float64 => Ok(Arc::new(add_up::<Float64Type>(of[0].as_list())?)),
             decimal => {
                 let sums = add_up::<Decimal128Type>(of[0].as_list())?.with_data_type(decimal.clone());
-                sums.validate_decimal_precision(MAX_DIGITS).map_err(|_| too_large())?;
+                sums.validate_decimal_precision(MAX_DIGITS).map_err(|_| sum_too_large(decimal))?;
                 Ok(Arc::new(sums))
             }
         },
@@ -125,11 +125,7 @@ fn add_up<T: ArrowPrimitiveType>(list: &ListArray) -> Result<PrimitiveArray<T>, 
         let Some(first) = items.next() else { return Ok(None) };
         let total =
             items.map(|item| numbers.value(item)).try_fold(numbers.value(first), ArrowNativeTypeOp::add_checked);
-        total.map(Some).map_err(|_| too_large())
+        total.map(Some).map_err(|_| sum_too_large(numbers.data_type()))
     };
     items_of(list).map(|mut items| total(&mut items)).collect()
-}
-
-fn too_large() -> Diagnostic {
-    Diagnostic::error("the sum is too large for its type").advise("Make the items decimals or floats first.")
 }

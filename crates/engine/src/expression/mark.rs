@@ -21,6 +21,7 @@ pub enum Mark {
     /// DataFusion's own construct, whose operands must agree in type.
     Align,
     Arithmetic(Operation),
+    Power,
     Concatenate,
     Parameter(String),
     /// `left.right`, `left[right]` or `left -> right`
@@ -116,6 +117,11 @@ impl VisitorMut for Marker<'_> {
     }
 
     fn pre_visit_expr(&mut self, node: &mut Expr) -> ControlFlow<Diagnostic> {
+        if self.depth == 0 && matches!(node, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. }) {
+            return ControlFlow::Break(
+                Diagnostic::error("an expression cannot hold a query").advise("Use an SQL step."),
+            );
+        }
         let Expr::BinaryOp { left, op: BinaryOperator::BitwiseXor, right } = &*node else {
             return ControlFlow::Continue(());
         };
@@ -229,6 +235,7 @@ impl Marker<'_> {
             ("to_date", 1 | 2) => cast(ValueType::Date),
             ("to_time", 1 | 2) => cast(ValueType::Time),
             ("to_timestamp", 1 | 2) => cast(ValueType::Timestamp),
+            ("power" | "pow", 2) => Mark::Power,
             ("to_json", 1) => Mark::ToJson,
             ("to_char" | "date_format", 2) => Mark::FormatDate,
             ("date_trunc" | "datetrunc", 2) => Mark::TruncateDate,
@@ -254,6 +261,7 @@ impl Marker<'_> {
                 [left, right].into_iter().for_each(|side| self.name_results(side))
             }
             SetExpr::Select(select) => {
+                let mut taken = HashSet::new();
                 for item in &mut select.projection {
                     let SelectItem::UnnamedExpr(expr) = item else { continue };
                     let name = match &*expr {
@@ -264,6 +272,8 @@ impl Marker<'_> {
                         },
                         other => other.to_string(),
                     };
+                    let name = weft_model::field::free_name(&name, |name| taken.contains(name));
+                    taken.insert(name.clone());
                     *item = SelectItem::ExprWithAlias {
                         expr: mem::replace(expr, null()),
                         alias: Ident::with_quote('"', name),

@@ -45,6 +45,7 @@ use self::{
 pub use self::{
     catalog::{base_state, functions},
     parameters::Parameters,
+    paths::pick,
     template::{Part, Template},
 };
 use crate::{explain, values};

@@ -9,15 +9,17 @@ use arrow::{
 use chrono::{DateTime, Utc};
 use datafusion::common::ScalarValue;
 use indexmap::IndexMap;
-use weft_formats::{read::infer_column, types};
+use weft_formats::{read::infer_column, spell::to_text, types};
 use weft_model::{
     Diagnostic, Pipeline, Step,
     diagnostic::unknown,
     expression::{Piece, Token, pieces, tokens},
     field::{ValueType, position_of},
-    project::ParameterType,
+    project::{Parameter, ParameterType},
+    steps::run_mapping::Argument,
 };
 
+use super::{Compiled, lone_row};
 use crate::{Job, explain, values};
 
 #[derive(Clone, Debug)]
@@ -49,6 +51,41 @@ impl Parameters {
             values.insert(name.clone(), parse("parameter", name, parameter.kind, text.map(String::as_str))?);
         }
         Ok(Self { values: Arc::new(values), missing, started: Utc::now() })
+    }
+
+    /// The parameters of a mapping that this pipeline runs.
+    pub fn for_child(
+        &self,
+        declared: &IndexMap<String, Parameter>,
+        arguments: &[Argument],
+    ) -> Result<Self, Diagnostic> {
+        let mut given = IndexMap::new();
+        for (place, Argument { name, value }) in arguments.iter().enumerate() {
+            if !declared.contains_key(name) {
+                return Err(unknown("parameter", name, declared.keys().map(String::as_str))
+                    .in_setting(format!("/parameters/{place}/name")));
+            }
+            let value =
+                Compiled::new(value, lone_row().schema_ref(), self).and_then(|value| value.evaluate(&lone_row()));
+            given.insert(name, value.map_err(|problem| problem.in_setting(format!("/parameters/{place}/value")))?);
+        }
+        let mut values = (*self.values).clone();
+        for (name, parameter) in declared {
+            let inherited = self.values.get(name).and_then(|value| value.to_array().ok());
+            let text = match given.get(name).or(inherited.as_ref()) {
+                Some(value) => to_text(value)?.iter().flatten().next().map(String::from),
+                // Paths say where the mapping's own files are, and those are not used.
+                None if parameter.default.is_some() || parameter.kind == ParameterType::Path => {
+                    parameter.default.clone()
+                }
+                None => {
+                    let problem = Diagnostic::error(format!("the mapping's parameter `{name}` has no value"));
+                    return Err(problem.advise("Give it one here.").in_setting("/parameters"));
+                }
+            };
+            values.insert(name.clone(), parse("parameter", name, parameter.kind, text.as_deref())?);
+        }
+        Ok(Self { values: Arc::new(values), ..self.clone() })
     }
 
     pub fn get(&self, name: &str) -> Result<&ScalarValue, Diagnostic> {

@@ -45,7 +45,7 @@ pub fn reach(within: Typed, key: Typed) -> Result<Typed> {
 }
 
 /// An object's field. From a list of objects, the list of that field's values.
-fn pick(within: &ArrayRef, name: &str) -> Result<ArrayRef, Diagnostic> {
+pub fn pick(within: &ArrayRef, name: &str) -> Result<ArrayRef, Diagnostic> {
     match within.data_type() {
         DataType::Struct(fields) => {
             let names = fields.iter().map(|field| &**field.name());

@@ -79,7 +79,7 @@ impl Preview {
 
     /// The rows that a setting's expression sees, if their fields are known.
     fn rows_for(&self, id: &StepId, setting: &str, parameters: &Parameters) -> Option<RecordBatch> {
-        let step = self.job.project.pipelines.get(&self.job.pipeline)?.steps.get(id)?;
+        let step = self.pipeline.steps.get(id)?;
         let feeder = match self.feeders(id).first() {
             _ if step.computed.contains_key(setting) => return Some(lone_row()),
             None if step.settings.kind().about().family == weft_model::steps::Family::Source => {

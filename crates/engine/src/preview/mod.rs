@@ -2,6 +2,7 @@
 //! one step leaves the others to answer.
 
 mod cells;
+mod document;
 mod inspect;
 mod pins;
 mod profile;
@@ -69,6 +70,8 @@ impl Previewer {
 pub struct Preview {
     pub summary: Summary,
     job: Job,
+    pipeline: weft_model::Pipeline,
+    unwritten: Vec<crate::outputs::Unwritten>,
     parameters: Option<Parameters>,
     ports: IndexMap<Port, Captured>,
 }
@@ -90,12 +93,18 @@ impl Captured {
 
 fn look(job: &Job, mode: Mode, pins: Option<PathBuf>, control: &Control, sources: &Arc<Sources>) -> Preview {
     let started = Instant::now();
-    let blank =
-        |job: &Job| Preview { summary: Summary::default(), job: job.clone(), parameters: None, ports: IndexMap::new() };
+    let blank = |job: &Job| Preview {
+        summary: Summary::default(),
+        job: job.clone(),
+        pipeline: Default::default(),
+        unwritten: Vec::new(),
+        parameters: None,
+        ports: IndexMap::new(),
+    };
     let parameters = job
         .project
-        .pipeline(&job.pipeline)
-        .and_then(|pipeline| Parameters::of(job, pipeline).map_err(|problem| job.own(problem)));
+        .to_run(&job.pipeline)
+        .and_then(|pipeline| Parameters::of(job, &pipeline).map_err(|problem| job.own(problem)));
     let looked = parameters.map_err(Failure::from).and_then(|parameters| {
         let mut preview = Preview { parameters: Some(parameters.clone()), ..blank(job) };
         let execution = Execution::new(job, mode, parameters, control, sources.clone());
@@ -123,6 +132,7 @@ fn problem_of(failure: Failure) -> Diagnostic {
 impl Preview {
     async fn fill(&mut self, execution: &Arc<Execution>, pins: Option<&Path>) {
         let pipeline = execution.pipeline();
+        self.pipeline = pipeline.clone();
         let mut problems = pipeline.wiring_problems();
         let miswired: Vec<StepId> = problems.iter().filter_map(|problem| problem.place.step.clone()).collect();
         let unset = execution.parameters.missing.iter().filter(|_| execution.mode == Mode::Preview);
@@ -147,15 +157,19 @@ impl Preview {
         problems.extend(execution.take_notes());
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
         self.summary.diagnostics = problems.into_iter().map(|problem| self.job.own(problem)).collect();
-        self.summary.would_write = std::mem::take(&mut execution.outputs.would_write.lock());
+        self.unwritten = std::mem::take(&mut execution.outputs.would_write.lock());
+        self.summary.would_write = self.unwritten.iter().map(|file| file.written.clone()).collect();
         self.summary.ports =
             self.ports.iter().map(|(port, captured)| summarise(port, captured, execution.mode)).collect();
     }
 
     /// What feeds a step, in the order of its ports. `None` stands for a wire from nowhere.
     fn feeders(&self, id: &StepId) -> Vec<(String, Option<&Captured>)> {
-        let wires = self.job.project.pipelines.get(&self.job.pipeline).map(|pipeline| pipeline.inputs_of(id));
-        wires.into_iter().flatten().map(|wire| (prepare::input_name(wire), self.ports.get(&wire.from))).collect()
+        self.pipeline
+            .inputs_of(id)
+            .into_iter()
+            .map(|wire| (prepare::input_name(wire), self.ports.get(&wire.from)))
+            .collect()
     }
 
     fn inputs_of(&self, id: &StepId) -> Vec<Input> {
@@ -226,8 +240,8 @@ impl Preview {
             first
         }));
         let batches = std::mem::take(&mut *batches.lock());
-        let captured = ports.iter().zip(batches).map(|(port, batches)| {
-            let shape = prepare::shape_of(port, &opened.shape, &context);
+        let captured = batches.into_iter().enumerate().map(|(port, batches)| {
+            let shape = prepare::shape_of(port, &ports, &opened, &context);
             let rows = match &shape {
                 Shape::Known(schema) => concat_batches(schema, &batches).ok(),
                 Shape::Empty | Shape::Off => Some(RecordBatch::new_empty(crate::values::schema_of([]))),

@@ -81,8 +81,9 @@ pub struct Items {
     pub rows: UInt32Array,
     /// Its place in its list, from 1. It is null for the stand-in of an empty list.
     pub positions: Int64Array,
-    places: UInt32Array,
-    values: ArrayRef,
+    /// Its place among `values`.
+    pub places: UInt32Array,
+    pub values: ArrayRef,
 }
 
 impl Items {

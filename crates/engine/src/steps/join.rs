@@ -37,15 +37,17 @@ impl Open for Join {
         let Ok([left, right]) = <[Input; 2]>::try_from(inputs) else { return Ok(Opened::without_rows(Shape::Unknown)) };
         let right_name = right.name.clone();
         Ok(match (left.into_flow(), right.into_flow(), self.kind) {
-            (Some(left), Some(right), _) => {
-                let joining = Joining::new(&self, &left.schema, &right.schema, &right_name)?;
-                Flow::later(joining.schema.clone(), joining.run(left, right, context.clone())).into()
-            }
+            (Some(left), Some(right), _) => join(&self, left, right, &right_name, context)?.into(),
             (Some(left), None, Left | Full | Anti) => left.into(),
             (None, Some(right), Right | Full) => right.into(),
             _ => Opened::without_rows(without_rows),
         })
     }
+}
+
+pub fn join(step: &Join, left: Flow, right: Flow, right_name: &str, context: &Context) -> Result<Flow, Failure> {
+    let joining = Joining::new(step, &left.schema, &right.schema, right_name)?;
+    Ok(Flow::later(joining.schema.clone(), joining.run(left, right, context.clone())))
 }
 
 #[derive(Clone)]
@@ -158,11 +160,7 @@ type Pairs = (UInt32Array, UInt32Array);
 impl Index {
     /// For each left row, the group of right rows with its key.
     fn find(&self, left: &RecordBatch) -> Result<Vec<Option<u32>>, Failure> {
-        let (keys, nulls) = (self.joining.left_keys.encode(left)?, self.joining.left_keys.nulls(left));
-        let found = keys.iter().enumerate().map(|(row, key)| {
-            self.groups.keys.find(key.as_ref()).filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
-        });
-        let found: Vec<Option<u32>> = found.collect();
+        let found = self.groups.find(&self.joining.left_keys, left)?;
         if matches!(self.joining.kind, JoinType::Right | JoinType::Full) {
             found.iter().flatten().for_each(|group| self.matched[*group as usize].store(true, Relaxed));
         }

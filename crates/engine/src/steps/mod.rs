@@ -23,7 +23,7 @@ mod write_file;
 
 use weft_model::Settings;
 
-pub use self::{fields::rows_before, sql::check_query};
+pub use self::{fields::rows_before, flatten::Items, join::join, sql::check_query};
 use crate::{
     execution::Context,
     explain::Failure,
@@ -66,6 +66,7 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::ReadFile(step) => step.open(context, inputs).await,
         Settings::Router(step) => step.open(context, inputs).await,
         Settings::Rows(step) => step.open(context, inputs).await,
+        Settings::RunMapping(step) => crate::mapping::open(step, context, inputs).await,
         Settings::Sort(step) => step.open(context, inputs).await,
         Settings::Sql(step) => step.open(context, inputs).await,
         Settings::Union(step) => step.open(context, inputs).await,

@@ -42,7 +42,7 @@ impl Transform for Router {
         let shape = Shape::Known(input.schema.clone());
         let routed = context.route_rows(input, move |rows| route(rows, &conditions, self.mode));
         let batches = routed.map_ok(|ports| stream::iter(ports).enumerate().map(Ok)).try_flatten();
-        Ok(Opened { shape, batches: batches.boxed() })
+        Ok(Opened::new(shape, batches))
     }
 }
 

@@ -1,6 +1,6 @@
 use arrow::array::{Array, AsArray};
 use weft_formats::{schema, types::TEXT, write::format_documents};
-use weft_model::{Diagnostic, format::Format, steps::Validate};
+use weft_model::{Diagnostic, steps::Validate};
 
 use super::{Transform, format_text::Tree};
 use crate::{
@@ -20,9 +20,9 @@ impl Transform for Validate {
         let tree = Tree::of(&input.schema, self.field.as_ref())?;
         let fields = input.schema.clone();
         let is_text = *tree.values(&arrow::array::RecordBatch::new_empty(fields.clone())).data_type() == TEXT;
-        // A tree is valid if it can be written validly, which takes the schema's order and namespaces.
-        let needs_structure = !is_text && validator.format() == Format::Xml;
-        let structure = needs_structure.then(|| schema::reverse(&path, None)).transpose().map_err(in_setting)?;
+        // A tree is valid if it can be written validly, which takes the schema's order, namespaces and optional fields.
+
+        let structure = (!is_text).then(|| schema::reverse(&path, None)).transpose().map_err(in_setting)?;
         Ok(context.map_rows(input, &fields, move |rows| {
             let values = tree.values(rows);
             let documents = match is_text {

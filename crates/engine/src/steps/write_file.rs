@@ -14,6 +14,7 @@ use weft_formats::{
 use weft_model::{
     Diagnostic,
     format::Format,
+    mapping::NAME_PART,
     run::Written,
     steps::{WriteFile, sort::Order, write_file::Existing},
 };
@@ -25,31 +26,36 @@ use crate::{
     expression::{Part, Template},
     files::push_to_name,
     flow::{Flow, Input, Items, Opened, Shape, with_field},
-    outputs::{Destination, Sheet},
+    outputs::{Destination, Sheet, Unwritten},
     query::sort_stably,
     rejects::Failed,
     values::{batch_of, field, schema_of},
 };
 
+/// How many of a file's rows a preview spells out.
+const SHOWN_ROWS: usize = 20;
+
 impl Open for WriteFile {
     async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
-        let (input, shape) = match only(inputs) {
-            Ok(input) => (Flow::new(input.schema.clone(), input.batches), Shape::Known(input.schema)),
+        let (input, is_known) = match only(inputs) {
+            Ok(input) => (input, true),
             // With no rows, the file must not go on showing those of an earlier run.
-            Err(Shape::Empty) => (Flow::of(schema_of([]), Vec::new()), Shape::Empty),
+            Err(Shape::Empty) => (Flow::of(schema_of([]), Vec::new()), false),
             Err(other) => return Ok(Opened::without_rows(other)),
         };
         let schema = input.schema.clone();
         let sheet = context.template(self.sheet.as_deref().unwrap_or_default(), &schema, "/sheet");
         let (path, sheet) = match (context.template(&self.path, &schema, "/path"), sheet) {
             (Ok(path), Ok(sheet)) => (path, sheet),
-            (Err(_), _) | (_, Err(_)) if matches!(shape, Shape::Empty) => return Ok(Opened::without_rows(shape)),
+            (Err(_), _) | (_, Err(_)) if !is_known => return Ok(Opened::without_rows(Shape::Empty)),
             (Err(problem), _) | (_, Err(problem)) => return Err(problem.into()),
         };
         let structure = context.structure(self.structure.as_ref())?;
         let target = Target { name: outline(&path), options: self.options, structure };
         let is_workbook = target.format().map_err(|problem| problem.in_setting("/path"))? == Format::Excel;
         let sheet = if is_workbook { sheet } else { Template { parts: Vec::new() } };
+        let schema = written_fields(&schema);
+        let shape = if is_known { Shape::Known(schema.clone()) } else { Shape::Empty };
         context.rejects.declare(&schema);
 
         let sink = Sink {
@@ -62,8 +68,15 @@ impl Open for WriteFile {
             seen: 0,
         };
         let batches = sink.drain(by_name(input, path, sheet, context)?);
-        Ok(Opened { shape, batches: batches.map_ok(|batch| (0, batch)).boxed() })
+        Ok(Opened::new(shape, batches.map_ok(|batch| (0, batch))))
     }
+}
+
+/// A mapping adds the parts of a file's name as last fields.
+fn written_fields(input: &SchemaRef) -> SchemaRef {
+    schema_of(
+        input.fields().iter().take_while(|field| !field.name().starts_with(NAME_PART)).map(|field| (**field).clone()),
+    )
 }
 
 /// The path with `_` for each part that comes from the row, which is enough to tell the format.
@@ -85,18 +98,21 @@ fn by_name(
     sheet: Template,
     context: &Context,
 ) -> Result<Items<(Name, RecordBatch)>, Failure> {
-    let schema = input.schema.clone();
+    let schema = written_fields(&input.schema);
     if !path.uses_row() && !sheet.uses_row() {
         let name = Name { path: path.prefix(), sheet: sheet.prefix() };
-        let even_if_empty = stream::iter([Ok(RecordBatch::new_empty(schema))]);
-        return Ok(even_if_empty.chain(input.batches).map_ok(move |rows| (name.clone(), rows)).boxed());
+        let even_if_empty = stream::iter([Ok(RecordBatch::new_empty(schema.clone()))]);
+        return Ok(even_if_empty
+            .chain(input.trimmed_to(&schema).batches)
+            .map_ok(move |rows| (name.clone(), rows))
+            .boxed());
     }
     let width = schema.fields().len();
     let named = with_field(&with_field(&schema, field("#path", TEXT)), field("#sheet", TEXT));
     let rows = context.map_rows(input, &named.clone(), move |rows| {
         let names: [ArrayRef; 2] =
             [Arc::new(path.render(rows, push_to_name)?), Arc::new(sheet.render(rows, String::push_str)?)];
-        batch_of(&named, rows.columns().iter().cloned().chain(names).collect(), rows.num_rows())
+        batch_of(&named, rows.columns()[..width].iter().cloned().chain(names).collect(), rows.num_rows())
     });
     let sorted = sort_stably(rows, &[(width, Order::Ascending), (width + 1, Order::Ascending)], context)?;
     let stretches = sorted.batches.map(move |rows| {
@@ -136,8 +152,8 @@ struct OpenFile {
 enum Body {
     File(Box<Writer>),
     Sheet(Sheet),
-    /// A preview only counts.
-    Nothing,
+    /// A preview keeps the first rows.
+    Shown(Vec<RecordBatch>),
 }
 
 impl Sink {
@@ -185,7 +201,10 @@ impl Sink {
             Body::Sheet(sheet) => {
                 self.context.stash.put(rows.clone()).map(|held| sheet.batches.push(held)).map(|()| Vec::new())?
             }
-            Body::Nothing => Vec::new(),
+            Body::Shown(shown) => {
+                shown.push(rows.slice(0, rows.num_rows().min(SHOWN_ROWS.saturating_sub(file.rows as usize))));
+                Vec::new()
+            }
         };
         let place = |refusal: weft_formats::write::Refusal| {
             (refusal.row, refusal.problem.in_file(&file.name.path).on_row(self.seen + refusal.row as u64 + 1))
@@ -204,7 +223,7 @@ impl Sink {
         let destination =
             Destination::new(context.step.clone(), &context.job.folder, target, existing).map_err(Failure::Failed)?;
         let body = if context.mode != Mode::Run {
-            Body::Nothing
+            Body::Shown(Vec::new())
         } else if self.is_workbook {
             Body::Sheet(Sheet {
                 order: context.pipeline().steps.get_index_of(&context.step).unwrap_or_default(),
@@ -228,8 +247,9 @@ impl Sink {
         match body {
             Body::File(writer) => writer.finish().map_err(|problem| destination.refused(problem))?,
             Body::Sheet(sheet) => outputs.add_sheet(&destination, sheet)?,
-            Body::Nothing => {
-                outputs.would_write.lock().push(Written { step: destination.step.clone(), path: name.path, rows })
+            Body::Shown(shown) => {
+                let written = Written { step: destination.step.clone(), path: name.path, rows };
+                outputs.would_write.lock().push(Unwritten { written, target: destination.target.clone(), shown });
             }
         }
         outputs.count(&destination, rows);

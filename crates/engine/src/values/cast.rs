@@ -49,7 +49,7 @@ pub fn cast(values: &ArrayRef, to: &DataType, date_format: Option<&str>) -> Resu
         | (Time, Time)
         | (Binary, Binary) => {
             let converted = convert(values, to)?;
-            require_same(values, &convert(&converted, values.data_type())?, to)?;
+            require_same(values, &arrow::compute::cast(&converted, values.data_type()).map_err(explain::arrow)?, to)?;
             Ok(converted)
         }
         (from, to) => Err(Diagnostic::error(format!("{} cannot become {}", from.word(), to.word()))),

@@ -1,7 +1,7 @@
 //! Values from one type to another. Nothing here changes a value silently.
 
 mod cast;
-mod unite;
+mod uniting;
 
 use arrow::{
     array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StructArray},
@@ -13,7 +13,7 @@ use weft_model::Diagnostic;
 
 pub use self::{
     cast::{cast, cast_target},
-    unite::{comparable, conform, conform_batch, digits, normal_type, unite_fields},
+    uniting::{comparable, conform, conform_batch, digits, normal_type, unite, unite_fields},
 };
 
 pub fn field(name: impl Into<String>, data_type: DataType) -> Field {

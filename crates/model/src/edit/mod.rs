@@ -116,7 +116,7 @@ impl Pipeline {
 
     /// The input that a new wire to this step should take: the first with no wire, or else the first.
     pub fn open_input(&self, id: &StepId) -> Option<Port> {
-        let mut ports = self.steps.get(id)?.inputs().iter().map(|input| Port::new(id.clone(), input.name));
+        let mut ports = self.steps.get(id)?.inputs().into_iter().map(|input| Port::new(id.clone(), input.name));
         ports.clone().find(|port| self.wires.iter().all(|wire| wire.to != *port)).or_else(|| ports.next())
     }
 
@@ -165,7 +165,7 @@ impl Pipeline {
             return Err(Diagnostic::error("this wire would lead rows round in a circle")
                 .advise("Wire it to a step that comes later."));
         }
-        let inputs = self.steps.get(&wire.to.step).map_or(&[][..], Step::inputs);
+        let inputs = self.steps.get(&wire.to.step).map(Step::inputs).unwrap_or_default();
         if inputs.iter().any(|input| input.name == wire.to.name && matches!(input.arity, Arity::One | Arity::Optional))
         {
             self.wires.retain(|other| other.to != wire.to || *other == wire);

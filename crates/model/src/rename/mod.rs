@@ -157,17 +157,25 @@ impl Project {
                 let asset = self.pipelines.remove(&id.name);
                 self.pipelines.extend(asset.map(|asset| (to.into(), asset)));
             }
+            AssetKind::Mapping => {
+                let asset = self.mappings.remove(&id.name);
+                self.mappings.extend(asset.map(|asset| (to.into(), asset)));
+                self.rename_references(TextKind::Mapping, &id.name, to);
+            }
             AssetKind::Structure => {
                 let asset = self.structures.remove(&id.name);
                 self.structures.extend(asset.map(|asset| (to.into(), asset)));
-                for step in self.pipelines.values_mut().flat_map(|pipeline| pipeline.steps.values_mut()) {
-                    change_texts(step, |_, kind, text| {
-                        (kind == TextKind::Structure && text == id.name).then(|| to.into())
-                    });
-                }
+                self.rename_references(TextKind::Structure, &id.name, to);
             }
         }
         Ok(())
+    }
+
+    fn rename_references(&mut self, wanted: TextKind, from: &str, to: &str) {
+        let in_pipelines = self.pipelines.values_mut().flat_map(|pipeline| pipeline.steps.values_mut());
+        for step in in_pipelines.chain(self.mappings.values_mut().flat_map(crate::Mapping::steps_mut)) {
+            change_texts(step, |_, kind, text| (kind == wanted && text == from).then(|| to.into()));
+        }
     }
 }
 

@@ -15,6 +15,7 @@ pub mod parse_text;
 pub mod read_file;
 pub mod router;
 pub mod rows;
+pub mod run_mapping;
 pub mod sort;
 pub mod sql;
 pub mod union;
@@ -53,8 +54,8 @@ pub enum Arity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Input {
-    pub name: &'static str,
+pub struct Input<'a> {
+    pub name: &'a str,
     pub arity: Arity,
 }
 
@@ -66,7 +67,7 @@ pub struct About {
     pub family: Family,
     /// The name of a Phosphor icon, such as `funnel`.
     pub icon: &'static str,
-    pub inputs: &'static [Input],
+    pub inputs: &'static [Input<'static>],
     /// Whether single rows can fail here, so that a rejects port is of use.
     pub can_reject: bool,
 }
@@ -76,6 +77,10 @@ pub trait StepSettings {
 
     /// One short line for the canvas.
     fn summary(&self) -> String;
+
+    fn inputs(&self) -> Vec<Input<'_>> {
+        Self::ABOUT.inputs.to_vec()
+    }
 
     fn outputs(&self) -> Vec<String> {
         vec![OUT.into()]
@@ -145,6 +150,12 @@ macro_rules! kinds {
                 }
             }
 
+            pub fn inputs(&self) -> Vec<Input<'_>> {
+                match self {
+                    $(Self::$name(settings) => settings.inputs(),)*
+                }
+            }
+
             pub fn outputs(&self) -> Vec<String> {
                 match self {
                     $(Self::$name(settings) => settings.outputs(),)*
@@ -183,6 +194,7 @@ kinds! {
     nest::Nest,
     parse_text::ParseText,
     format_text::FormatText,
+    run_mapping::RunMapping,
     sql::Sql,
     router::Router,
     union::Union,

@@ -29,10 +29,13 @@ type Values = Vec<(String, ParameterType, Option<String>)>;
 
 pub fn of<'a>(project: &Project, folder: &'a Path) -> References<'a> {
     let mut found = References { folder, files: BTreeSet::new(), warnings: Vec::new() };
-    for (name, pipeline) in &project.pipelines {
-        let scopes = scopes(project, pipeline);
+    let mappings = project.mappings.iter().map(|(name, it)| (AssetId::mapping(name), it.as_pipeline(name, project)));
+    for (asset, pipeline) in
+        project.pipelines.iter().map(|(name, it)| (AssetId::pipeline(name), it.clone())).chain(mappings)
+    {
+        let scopes = scopes(project, &pipeline);
         for (id, step) in &pipeline.steps {
-            let place = Place { asset: Some(AssetId::pipeline(name)), step: Some(id.clone()), ..Place::default() };
+            let place = Place { asset: Some(asset.clone()), step: Some(id.clone()), ..Place::default() };
             found.add_step(step, &scopes, &place);
         }
     }
