@@ -3,7 +3,8 @@
 //!
 //! A case in a `.pipelines` file is `=== title`, any number of `--- file NAME`, then `--- steps` and `--- gives`. Each
 //! step is one line: `ID KIND SETTINGS [<- FROM[>PORT], ...] [STEP KEYS]`, with JSON for the settings and step keys.
-//! A line `$name TYPE VALUE` declares a parameter.
+//! A line `$name TYPE VALUE` declares a parameter. A `--- mapping` is JSON in which each source and writer is only its
+//! settings or its path. With no steps, it runs alone.
 //!
 //! An `.expressions` file starts with one JSON row. Each `> expression` is followed by its type and value, or its error.
 
@@ -43,6 +44,24 @@ pub fn job(sandbox: &Sandbox, lines: &str) -> Job {
     Job { project: Arc::new(project), folder: sandbox.path(""), pipeline: "case".into(), ..Job::default() }
 }
 
+/// Adds the mapping `map`, and each `.xsd` of the folder as a structure named after its file.
+pub fn add_mapping(job: &mut Job, text: &str) {
+    let mut mapping: Value = serde_json::from_str(text).unwrap_or_else(|error| panic!("{text}: {error}"));
+    let expand = |step: &mut Value, kind: &str| {
+        let settings = if step.is_string() { json!({ "path": step }) } else { step.clone() };
+        *step = json!({ "kind": kind, "settings": settings });
+    };
+    mapping["version"] = 1.into();
+    mapping["sources"].as_object_mut().unwrap().values_mut().for_each(|step| expand(step, "read_file"));
+    mapping["targets"].as_object_mut().unwrap().values_mut().for_each(|it| expand(&mut it["write"], "write_file"));
+    let project = Arc::make_mut(&mut job.project);
+    project.load(AssetId::mapping("map"), &mapping.to_string());
+    assert_eq!(project.broken, []);
+    for file in weft_engine::matching_files(&job.folder, "*.xsd").unwrap() {
+        project.structures.insert(file.name, weft_formats::schema::reverse(&file.path, None).unwrap());
+    }
+}
+
 pub fn run(job: &Job) -> RunReport {
     weft_engine::run(job, &Control::default())
 }
@@ -55,7 +74,13 @@ fn outcome_of(case: &str) -> String {
     let files: Vec<(&str, String)> = files.iter().map(|(header, text)| (&header[5..], format!("{text}\n"))).collect();
     files.iter().for_each(|(name, text)| sandbox.write(name, text));
 
-    let report = run(&job(&sandbox, steps[0].1));
+    let section = |wanted: &str| steps.iter().find(|(header, _)| *header == wanted).map(|(_, text)| *text);
+    let mut job = job(&sandbox, section("steps").unwrap_or_default());
+    if let Some(text) = section("mapping") {
+        add_mapping(&mut job, text);
+        job.pipeline = if section("steps").is_some() { "case" } else { "map" }.into();
+    }
+    let report = run(&job);
     let mut outcome = format!("{:?}\n", report.status);
     report.diagnostics.iter().for_each(|problem| writeln!(outcome, "{:?}: {problem}", problem.severity).unwrap());
     for name in sandbox.files_in(".") {
@@ -65,7 +90,10 @@ fn outcome_of(case: &str) -> String {
         }
     }
     let folder = sandbox.path("");
-    outcome.replace(folder.to_str().unwrap().trim_end_matches('/'), "PROJECT").replace("pipeline case, ", "")
+    outcome
+        .replace(folder.to_str().unwrap().trim_end_matches('/'), "PROJECT")
+        .replace("pipeline case, ", "")
+        .replace("mapping map, ", "")
 }
 
 fn value_of(sandbox: &Sandbox, expression: &str) -> String {

@@ -200,7 +200,7 @@ fn guard(node: Expr) -> Result<Expr> {
     when(decides, lit(decided)).otherwise(node)
 }
 
-/// Checks what no mark reaches: the keys of USING, and statements hidden in a query.
+/// Checks what no mark reaches: the keys of USING, the names in ORDER BY, and statements hidden in a query.
 pub fn check_query(plan: &LogicalPlan) -> Result<()> {
     let checked = plan.apply_with_subqueries(|node| {
         match node {
@@ -208,6 +208,11 @@ pub fn check_query(plan: &LogicalPlan) -> Result<()> {
                 for (left, right) in &join.on {
                     require_comparable(&left.get_type(join.left.schema())?, &right.get_type(join.right.schema())?)?;
                 }
+            }
+            LogicalPlan::Sort(sort) => {
+                let mut in_scope = sort.input.schema().as_ref().clone();
+                sort.input.inputs().iter().for_each(|below| in_scope.merge(below.schema()));
+                sort.expr.iter().try_for_each(|key| key.expr.get_type(&in_scope).map(drop))?;
             }
             LogicalPlan::Ddl(_) | LogicalPlan::Dml(_) | LogicalPlan::Copy(_) | LogicalPlan::Statement(_) => {
                 return Err(explain::carry(Diagnostic::error("a query can only read").advise("Write a plain SELECT.")));

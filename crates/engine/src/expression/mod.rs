@@ -111,11 +111,10 @@ pub fn lone_row() -> RecordBatch {
 
 /// Plans one SELECT, which can read only these tables.
 pub fn plan_query(text: &str, tables: &Tables, parameters: &Parameters) -> Result<LogicalPlan, Diagnostic> {
-    let plan = plan(text, parameters, tables, Tokens::query, |planner, query| {
-        planner.statement_to_plan(Statement::Statement(Box::new(ast::Statement::Query(query))))
-    })?;
-    compare::check_query(&plan).map_err(explain::datafusion)?;
-    Ok(plan)
+    plan(text, parameters, tables, Tokens::query, |planner, query| {
+        let plan = planner.statement_to_plan(Statement::Statement(Box::new(ast::Statement::Query(query))))?;
+        compare::check_query(&plan).map(|()| plan)
+    })
 }
 
 /// What can be checked while the fields are unknown: the syntax and the parameters.
