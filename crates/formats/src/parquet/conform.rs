@@ -11,6 +11,7 @@ use arrow::{
 };
 use weft_model::Diagnostic;
 
+use super::stored::spell_bytes;
 use crate::{
     spell::{self, column::cast, failure, in_field},
     types::{self, JSON, MAX_DIGITS},
@@ -42,8 +43,8 @@ pub(crate) fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, Diagn
         (Dictionary(_, values), _) => conform(&cast(array, values)?, to)?,
         (RunEndEncoded(_, values), _) => conform(&cast(array, values.data_type())?, to)?,
         (_, LargeUtf8) => Arc::new(spell::to_json(array)?),
-        (FixedSizeBinary(16), Utf8) => {
-            Arc::new(array.as_fixed_size_binary().iter().map(|bytes| bytes.map(uuid)).collect::<StringArray>())
+        (FixedSizeBinary(_), Utf8) => {
+            Arc::new(array.as_fixed_size_binary().iter().map(|bytes| bytes.map(spell_bytes)).collect::<StringArray>())
         }
         (Float16, Float64) => conform(&cast(array, &Float32)?, to)?,
         (Float32, Float64) => Arc::new(array.as_primitive::<Float32Type>().unary::<_, Float64Type>(widen)),
@@ -68,11 +69,6 @@ pub(crate) fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, Diagn
         }
         _ => cast(array, to)?,
     })
-}
-
-fn uuid(bytes: &[u8]) -> String {
-    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
 /// The double that is spelled as the single is: 1.1, and not 1.100000023841858.

@@ -24,13 +24,14 @@ use parquet::{
         metadata::ParquetMetaData,
         reader::{ChunkReader, Length},
     },
+    schema::types::SchemaDescPtr,
 };
 use rayon::prelude::*;
 use weft_model::Diagnostic;
 
 use super::{
     NO_FIELDS,
-    stored::{as_stored, map_leaves},
+    stored::{as_stored, map_leaves, without_intervals},
 };
 
 /// Starts the keys of a schema's metadata that hold a file's own, such as GeoParquet's `geo`.
@@ -42,6 +43,8 @@ const BATCH_BYTES: usize = 8 << 20;
 #[derive(Clone)]
 pub(super) struct OpenFile {
     content: Content,
+    /// The file's own schema. That of `metadata` has no intervals.
+    stored: SchemaDescPtr,
     metadata: ArrowReaderMetadata,
     schema: SchemaRef,
 }
@@ -50,12 +53,17 @@ impl OpenFile {
     /// INT96 timestamps come in microseconds, which reach any date.
     pub fn new(file: File) -> Result<Self, Diagnostic> {
         let content = Content { length: file.metadata().map_err(damaged)?.len(), file: Arc::new(Mutex::new(file)) };
-        let metadata = guarded(|| ArrowReaderMetadata::load(&content, ArrowReaderOptions::new()))?;
-        Self { content, schema: metadata.schema().clone(), metadata }.with_int96_in(TimeUnit::Microsecond)
+        let mut metadata = guarded(|| ArrowReaderMetadata::load(&content, ArrowReaderOptions::new()))?;
+        let stored = metadata.metadata().file_metadata().schema_descr_ptr();
+        if let Some(plain) = without_intervals(&stored).map_err(damaged)? {
+            let options = ArrowReaderOptions::new().with_parquet_schema(Arc::new(plain));
+            metadata = guarded(|| ArrowReaderMetadata::load(&content, options))?;
+        }
+        Self { content, stored, schema: metadata.schema().clone(), metadata }.with_int96_in(TimeUnit::Microsecond)
     }
 
     pub fn with_int96_in(&self, unit: TimeUnit) -> Result<Self, Diagnostic> {
-        let mut columns = self.metadata.parquet_schema().columns().iter();
+        let mut columns = self.stored.columns().iter();
         let fields =
             map_leaves(self.metadata.schema().fields(), &mut |leaf| match (columns.next(), leaf.data_type()) {
                 (Some(column), DataType::Timestamp(_, zone)) if column.physical_type() == PhysicalType::INT96 => {
@@ -73,7 +81,7 @@ impl OpenFile {
             .map(|entry| (format!("{FILE_METADATA}{}", entry.key), entry.value.clone().unwrap_or_default()));
         let no_fields = matches!(&fields[..], [only] if **only == Field::new(NO_FIELDS, DataType::Null, true));
         let schema = Schema::new_with_metadata(if no_fields { Default::default() } else { fields }, carried.collect());
-        Ok(Self { content: self.content.clone(), metadata, schema: Arc::new(schema) })
+        Ok(Self { metadata, schema: Arc::new(schema), ..self.clone() })
     }
 
     pub fn schema(&self) -> &SchemaRef {

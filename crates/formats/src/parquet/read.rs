@@ -3,7 +3,8 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use arrow::{
-    array::{ArrayRef, AsArray, RecordBatch},
+    array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, make_array},
+    compute::nullif,
     datatypes::{DataType, Decimal256Type, Field, FieldRef, Fields, Int64Type, Schema, SchemaRef, TimeUnit},
 };
 use parquet::basic::Type as PhysicalType;
@@ -13,11 +14,11 @@ use weft_model::{Diagnostic, format::extension_of};
 use super::{
     conform::conform_rows,
     file::OpenFile,
-    stored::{children_of, is_uuid, leaves_of, map_leaves},
+    stored::{children_of, has_spelling, leaves_of, map_leaves},
 };
 use crate::{
     read::{Meter, SourceFile},
-    spell::column::cast,
+    spell::{column::cast, failure, in_field},
     types::{self, JSON, MAX_DIGITS, TEXT},
     write::existing::unpacked,
 };
@@ -30,7 +31,7 @@ pub struct Table {
     file: OpenFile,
     size: u64,
     /// The schemas that rows pass through: first single values get Weft's types, then maps do. None if verbatim.
-    stages: Vec<SchemaRef>,
+    stages: Option<[SchemaRef; 2]>,
 }
 
 impl Table {
@@ -42,14 +43,14 @@ impl Table {
             let size = source.path.metadata().map_err(unreadable)?.len();
             let file = OpenFile::new(unpacked(&source.path, extension_of(&source.name).1).map_err(unreadable)?)?;
             let file = with_exact_int96(file)?;
-            let stages = if verbatim { Vec::new() } else { stages_for(&file)? };
+            let stages = if verbatim { None } else { Some(stages_for(&file)?) };
             Ok(Self { name: source.name.clone(), file, size, stages })
         };
         open().map_err(|problem: Diagnostic| problem.in_file(&source.name))
     }
 
     pub fn schema(&self) -> SchemaRef {
-        self.stages.last().unwrap_or(self.file.schema()).clone()
+        self.stages.as_ref().map_or(self.file.schema(), |[_, whole]| whole).clone()
     }
 
     /// The rows in order. It decodes on all cores, a batch at a time, and counts the file's bytes on the meter.
@@ -64,26 +65,34 @@ impl Table {
     }
 
     fn normalise(&self, rows: RecordBatch) -> Result<RecordBatch, Diagnostic> {
-        if !self.stages.is_empty() {
-            require_valid_json(&rows)?;
+        let Some([with_maps, whole]) = &self.stages else { return Ok(rows) };
+        let mut rows = conform_rows(&rows, with_maps)?;
+        if rows.num_columns() > 0 {
+            let fields = with_maps.fields().iter().zip(rows.columns());
+            let columns =
+                fields.map(|(field, column)| with_checked_json(column).map_err(|p| in_field(p, field.name())));
+            rows = RecordBatch::try_new(rows.schema(), columns.collect::<Result<_, _>>()?).map_err(failure)?;
         }
-        self.stages.iter().try_fold(rows, |rows, schema| conform_rows(&rows, schema))
+        conform_rows(&rows, whole)
     }
 }
 
-/// Parquet does not check what it marks as JSON, and Weft's writers copy json as it is.
-fn require_valid_json(rows: &RecordBatch) -> Result<(), Diagnostic> {
-    for (field, values) in leaves_of(rows.schema_ref().fields()).into_iter().zip(leaf_arrays(rows.columns())) {
-        for document in values.as_string_opt::<i64>().into_iter().flatten().flatten() {
-            serde_json::from_str::<IgnoredAny>(document).map_err(|error| {
-                Diagnostic::error(format!(
-                    "the column `{}` is marked as JSON but holds other text: {error}",
-                    field.name()
-                ))
-            })?;
-        }
+/// Parquet does not check what it marks as JSON, and Weft's writers copy json as it is. JSON's `null` becomes null.
+fn with_checked_json(values: &ArrayRef) -> Result<ArrayRef, Diagnostic> {
+    if let Some(documents) = values.as_string_opt::<i64>() {
+        let is_null = |document| serde_json::from_str::<Option<IgnoredAny>>(document).map(|value| value.is_none());
+        let nulls: Result<BooleanArray, _> =
+            documents.iter().map(|document| document.map(is_null).transpose()).collect();
+        let nulls = nulls.map_err(|error| Diagnostic::error(format!("text that is marked as JSON is not: {error}")))?;
+        return nullif(values, &nulls).map_err(failure);
     }
-    Ok(())
+    if !leaves_of(children_of(values.data_type())).iter().any(|leaf| *leaf.data_type() == JSON) {
+        return Ok(values.clone());
+    }
+    let data = values.to_data();
+    let children = data.child_data().iter().map(|child| Ok(with_checked_json(&make_array(child.clone()))?.to_data()));
+    let children = children.collect::<Result<_, Diagnostic>>()?;
+    data.into_builder().child_data(children).build().map(make_array).map_err(failure)
 }
 
 /// The arrays that are Parquet's columns, in their order.
@@ -143,7 +152,7 @@ fn ticks_of(times: &ArrayRef) -> Result<Vec<i64>, Diagnostic> {
     Ok(cast(times, &DataType::Int64)?.as_primitive::<Int64Type>().iter().flatten().collect())
 }
 
-fn stages_for(file: &OpenFile) -> Result<Vec<SchemaRef>, Diagnostic> {
+fn stages_for(file: &OpenFile) -> Result<[SchemaRef; 2], Diagnostic> {
     let leaves = leaves_of(file.schema().fields());
     let (fields, columns) = fields_holding(file, |column| may_be_too_fine(leaves[column].data_type()));
     let mut too_fine = vec![false; leaves.len()];
@@ -156,10 +165,14 @@ fn stages_for(file: &OpenFile) -> Result<Vec<SchemaRef>, Diagnostic> {
     }
     let mut too_fine = too_fine.into_iter();
     let values = map_leaves(file.schema().fields(), &mut |leaf| {
-        Field::new(leaf.name(), weft_type(leaf, too_fine.next() == Some(true)), leaf.is_nullable())
+        Field::new(
+            leaf.name(),
+            weft_type(leaf, too_fine.next() == Some(true)),
+            leaf.is_nullable() || *leaf.data_type() == JSON,
+        )
     });
     let whole: Fields = values.iter().map(without_maps).collect();
-    Ok(vec![Arc::new(Schema::new(values)), Arc::new(Schema::new(whole))])
+    Ok([Arc::new(Schema::new(values)), Arc::new(Schema::new(whole))])
 }
 
 fn may_be_too_fine(data_type: &DataType) -> bool {
@@ -179,7 +192,7 @@ fn weft_type(leaf: &Field, too_fine: bool) -> DataType {
     use DataType::*;
     match leaf.data_type() {
         Decimal256(..) if too_fine => JSON,
-        _ if too_fine || is_uuid(leaf) => TEXT,
+        _ if too_fine || has_spelling(leaf) => TEXT,
         Decimal32(precision, scale) | Decimal64(precision, scale) | Decimal256(precision, scale) => {
             Decimal128(MAX_DIGITS.min(*precision), *scale)
         }
@@ -190,7 +203,7 @@ fn weft_type(leaf: &Field, too_fine: bool) -> DataType {
         Time32(_) | Time64(_) => types::TIME,
         Timestamp(_, None) => types::TIMESTAMP,
         Timestamp(_, Some(_)) => types::zoned_timestamp(),
-        Duration(_) | Interval(_) => TEXT,
+        Duration(_) => TEXT,
         LargeBinary | BinaryView | FixedSizeBinary(_) => Binary,
         other => other.clone(),
     }

@@ -1,6 +1,6 @@
 //! How Arrow's types are stored in Parquet, and which they were when they come back.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
 use parquet::{
@@ -12,11 +12,30 @@ use parquet::{
 
 use crate::types::{JSON, MAX_DIGITS};
 
-/// Arrow's own way to say that sixteen bytes are a UUID.
-const UUID: (&str, &str) = ("ARROW:extension:name", "arrow.uuid");
+/// Keys of a field's metadata, for what Parquet says about a column and Arrow's type does not.
+const UUID: &str = "uuid";
+/// Twelve bytes of months, days and milliseconds. Arrow's own reading of them drops the months.
+const INTERVAL: &str = "interval";
+/// The parquet crate knows this one.
+const TIME_IN_UTC: &str = "adjusted_to_utc";
 
-pub(super) fn is_uuid(field: &Field) -> bool {
-    field.metadata().get(UUID.0).is_some_and(|name| name == UUID.1)
+fn is_marked(field: &Field, mark: &str, length: i32) -> bool {
+    field.metadata().contains_key(mark) && *field.data_type() == DataType::FixedSizeBinary(length)
+}
+
+/// Whether the field's bytes are better shown as text.
+pub(super) fn has_spelling(field: &Field) -> bool {
+    is_marked(field, UUID, 16) || is_marked(field, INTERVAL, 12)
+}
+
+/// A UUID, or an interval as an ISO duration.
+pub(super) fn spell_bytes(bytes: &[u8]) -> String {
+    if let ([months, days, milliseconds], []) = bytes.as_chunks() {
+        let [months, days, milliseconds] = [months, days, milliseconds].map(|part| u32::from_le_bytes(*part));
+        return format!("P{months}M{days}DT{}S", f64::from(milliseconds) / 1000.0);
+    }
+    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| hex.get(part).unwrap_or_default()).join("-")
 }
 
 /// The same fields, in types that every program reads from Parquet as what they are.
@@ -50,11 +69,9 @@ fn storable(field: &Field) -> Field {
         }
         other => other.clone(),
     };
-    Field::new(field.name(), data_type, true).with_metadata(uuid_mark(is_uuid(field)))
-}
-
-fn uuid_mark(is_uuid: bool) -> HashMap<String, String> {
-    is_uuid.then(|| (UUID.0.into(), UUID.1.into())).into_iter().collect()
+    let mut marks = field.metadata().clone();
+    marks.retain(|key, _| [UUID, INTERVAL, TIME_IN_UTC].contains(&key.as_str()));
+    Field::new(field.name(), data_type, true).with_metadata(marks)
 }
 
 pub(super) fn children_of(data_type: &DataType) -> &[FieldRef] {
@@ -96,30 +113,51 @@ pub(super) fn map_leaves(fields: &[FieldRef], replace: &mut dyn FnMut(&Field) ->
     fields.iter().map(map_field).collect()
 }
 
-/// The schema to write, with json and UUIDs marked as such.
+/// The schema to write, with json, UUIDs and intervals marked as such.
 pub(super) fn describe(schema: &Schema) -> Result<SchemaDescriptor> {
     let unmarked = ArrowSchemaConverter::new().with_coerce_types(true).convert(schema)?;
-    mark(&unmarked.root_schema_ptr(), &mut leaves_of(schema.fields()).into_iter()).map(SchemaDescriptor::new)
+    let mut leaves = leaves_of(schema.fields()).into_iter();
+    let mut mark = |_: &Type| match leaves.next()? {
+        leaf if *leaf.data_type() == JSON => Some((Some(LogicalType::Json), ConvertedType::JSON)),
+        leaf if is_marked(leaf, UUID, 16) => Some((Some(LogicalType::Uuid), ConvertedType::NONE)),
+        leaf if is_marked(leaf, INTERVAL, 12) => Some((None, ConvertedType::INTERVAL)),
+        _ => None,
+    };
+    annotate(&unmarked.root_schema_ptr(), &mut mark).map(SchemaDescriptor::new)
 }
 
-fn mark<'a>(node: &TypePtr, leaves: &mut dyn Iterator<Item = &'a Field>) -> Result<TypePtr> {
+/// The schema to read with, if it must differ from the file's so that intervals come as their bytes.
+pub(super) fn without_intervals(stored: &SchemaDescriptor) -> Result<Option<SchemaDescriptor>> {
+    let is_interval = |column: &Type| column.get_basic_info().converted_type() == ConvertedType::INTERVAL;
+    if !stored.columns().iter().any(|column| is_interval(column.self_type())) {
+        return Ok(None);
+    }
+    let root =
+        annotate(&stored.root_schema_ptr(), &mut |leaf| is_interval(leaf).then_some((None, ConvertedType::NONE)))?;
+    Ok(Some(SchemaDescriptor::new(root)))
+}
+
+type Annotation = (Option<LogicalType>, ConvertedType);
+
+/// Offers each column in turn another annotation.
+fn annotate(node: &TypePtr, annotation_of: &mut dyn FnMut(&Type) -> Option<Annotation>) -> Result<TypePtr> {
     let info = node.get_basic_info();
-    let marked = match &**node {
+    let annotated = match &**node {
         Type::GroupType { fields, .. } => {
-            let fields = fields.iter().map(|field| mark(field, leaves)).collect::<Result<_>>()?;
+            let fields = fields.iter().map(|field| annotate(field, annotation_of)).collect::<Result<_>>()?;
             Type::GroupType { basic_info: info.clone(), fields }
         }
         Type::PrimitiveType { physical_type, type_length, .. } => {
-            let logical_type = match leaves.next() {
-                Some(leaf) if *leaf.data_type() == JSON => LogicalType::Json,
-                Some(leaf) if is_uuid(leaf) && *type_length == 16 => LogicalType::Uuid,
-                _ => return Ok(node.clone()),
-            };
+            let Some((logical, converted)) = annotation_of(node) else { return Ok(node.clone()) };
             let builder = Type::primitive_type_builder(info.name(), *physical_type).with_length(*type_length);
-            builder.with_repetition(info.repetition()).with_logical_type(Some(logical_type)).build()?
+            builder
+                .with_repetition(info.repetition())
+                .with_logical_type(logical)
+                .with_converted_type(converted)
+                .build()?
         }
     };
-    Ok(Arc::new(marked))
+    Ok(Arc::new(annotated))
 }
 
 /// The type to read a column in. Other programs' `LargeUtf8` is plain text, so only Parquet's own mark makes json.
@@ -134,8 +172,12 @@ pub(super) fn as_stored(hinted: &Field, column: &ColumnDescriptor) -> Field {
         DataType::Binary if column.converted_type() == ConvertedType::ENUM => DataType::Utf8,
         other => other.clone(),
     };
-    let field = hinted.clone().with_data_type(data_type);
-    let mut metadata = field.metadata().clone();
-    metadata.extend(uuid_mark(column.logical_type_ref() == Some(&LogicalType::Uuid)));
-    field.with_metadata(metadata)
+    let mark = match column.logical_type_ref() {
+        Some(LogicalType::Uuid) => Some(UUID),
+        Some(LogicalType::Time(time)) if time.is_adjusted_to_u_t_c => Some(TIME_IN_UTC),
+        _ => (column.converted_type() == ConvertedType::INTERVAL).then_some(INTERVAL),
+    };
+    let mut metadata = hinted.metadata().clone();
+    metadata.extend(mark.map(|mark| (mark.into(), String::new())));
+    hinted.clone().with_data_type(data_type).with_metadata(metadata)
 }

@@ -42,13 +42,14 @@ pub(super) fn begin_document(
     let tree = target.structure.as_deref().filter(|structure| structure.options.format == Some(Format::Json));
     let nesting =
         tree.filter(|tree| !tree.root.list && !options.document).map(|tree| Nesting::within(tree, None, schema));
-    if let Some(nesting) = nesting.filter(|nesting| !nesting.path.is_empty()) {
-        return match existing {
-            Some(_) => Err(cannot_append("its structure has the rows inside an object")),
-            None => begin_nested(target, schema, nesting),
-        };
+    let document = options.document || nesting.is_some();
+    if document && existing.is_some() {
+        return Err(cannot_append("its structure makes it an object, not an array"));
     }
-    let frame = if options.document {
+    if let Some(nesting) = nesting.filter(|nesting| !nesting.path.is_empty()) {
+        return begin_nested(target, schema, nesting);
+    }
+    let frame = if document {
         Frame { after: "\n".into(), without_rows: Some("null\n".into()), single: true, ..Frame::default() }
     } else {
         let (opening, empty) = match existing.map(|(file, sink)| reopen_array(file, sink)).transpose()? {
@@ -66,7 +67,7 @@ pub(super) fn begin_document(
             ..Frame::default()
         }
     };
-    let depth = options.indent.then_some(usize::from(!options.document));
+    let depth = options.indent.then_some(usize::from(!document));
     Ok(Layout::new(Charset::Utf8, frame, Box::new(move |target, rows| compile(&target.guide()?, rows, depth, ""))))
 }
 
@@ -76,9 +77,9 @@ fn begin_nested(target: &Target, schema: &Schema, nesting: Nesting) -> Result<La
     let last_line = blank.split(HOLE).next().and_then(|before| before.lines().last()).unwrap_or_default();
     let depth = target.options.indent.then_some((last_line.len() - last_line.trim_start().len()) / 2);
     let between = format!(",\n{}", "  ".repeat(depth.unwrap_or(0)));
-    let is_list = guides(target, &nesting)?.last().and_then(Guide::node).is_some_and(|node| node.list);
-    let without_rows = (!is_list).then(|| blank.replace(HOLE, "null"));
-    let frame = Frame { between, single: !is_list, without_rows, ..nesting.frame(&blank) };
+
+    let without_rows = (!nesting.is_list).then(|| blank.replace(HOLE, "null"));
+    let frame = Frame { between, without_rows, ..nesting.frame(&blank) };
     let compile = move |target: &Target, rows: &StructArray| {
         let guide = guides(target, &nesting)?.pop().unwrap_or_default();
         let spell_row = compile(&guide, &nesting.own_fields(rows)?, depth, "")?;

@@ -1,14 +1,14 @@
 //! Where the rows stand in a document, and what stands around them.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     sync::{Arc, OnceLock},
 };
 
 use arrow::{
     array::{Array, ArrayRef, ListArray, StructArray, new_null_array},
     buffer::OffsetBuffer,
-    datatypes::{Field, FieldRef, Schema},
+    datatypes::{Field, Schema},
 };
 use weft_model::{
     Diagnostic, Structure, Type,
@@ -24,8 +24,10 @@ pub(super) const HOLE: char = '\0';
 pub(super) struct Nesting {
     /// The fields that lead from the root to a row. With none, the row is the root.
     pub path: Vec<String>,
-    /// For each field, how far down the path it belongs.
-    levels: Vec<usize>,
+    /// Whether there is room for more than one row.
+    pub is_list: bool,
+    /// For each field, how far down the path it belongs, and its name there.
+    fields: Vec<(usize, String)>,
     /// The document around the rows. Where it holds fields of theirs, the first row gives it.
     around: Arc<OnceLock<String>>,
 }
@@ -40,34 +42,43 @@ struct Way<'a> {
 impl Nesting {
     /// All fields stand at the end of the path.
     pub fn at(path: Vec<String>, schema: &Schema) -> Self {
-        Self { levels: vec![path.len(); schema.fields().len()], path, around: Arc::default() }
+        let fields = schema.fields().iter().map(|field| (path.len(), field.name().clone())).collect();
+        Self { fields, is_list: !path.is_empty(), path, around: Arc::default() }
     }
 
-    /// Rows are the items of the list that `chosen` or the structure names. Otherwise they go to the list, or the
-    /// root, that has places for the most fields, its ancestors' included.
+    /// Rows are the items of the list that `chosen` or the structure names. Otherwise they go to the node that
+    /// has places for the most fields, its ancestors' included.
     pub fn within(structure: &Structure, chosen: Option<&str>, schema: &Schema) -> Self {
         let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
         let ways = ways_from(Guide { place: Some((structure, &structure.root)), ..Guide::default() });
-        let chosen = chosen.or(structure.options.records.as_deref());
+        let chosen = chosen.or(structure.options.records.as_deref()).map(|path| path.trim_matches(['.', '/']));
         let is_chosen = |way: &&Way| {
-            chosen.is_some_and(|name| way.path.join(".") == name || way.path.last().is_some_and(|last| last == name))
+            chosen.is_some_and(|path| {
+                way.path.join(".") == path.replace('/', ".") || way.path.last().is_some_and(|last| last == path)
+            })
         };
         let merit = |way: &&Way| {
-            let levels = way.levels(&names);
-            let has_own = levels.contains(&Some(way.path.len()));
-            let has_outer = levels.iter().flatten().any(|level| *level < way.path.len());
-            // Without any fields, a list is the better guess, since it can be empty.
-            (levels.iter().flatten().count(), has_own && !has_outer, names.is_empty() && way.repeats())
+            let levels: Vec<_> = way.places(&names).into_iter().flatten().map(|place| place.level).collect();
+            let has_own = levels.contains(&way.path.len());
+            let has_outer = levels.iter().any(|level| *level < way.path.len());
+            // Of equals, a list takes any number of rows. Only the root is a better guess, if it takes them all.
+            (levels.len(), has_own && !has_outer, way.repeats() || (way.path.is_empty() && has_own))
         };
-        let possible = ways.iter().filter(|way| way.path.is_empty() || way.repeats());
-        let way = ways.iter().find(is_chosen).or_else(|| possible.rev().max_by_key(merit)).expect("the root is a way");
-        let levels = way.levels(&names).into_iter().map(|level| level.unwrap_or(way.path.len())).collect();
-        Self { levels, ..Self::at(way.path.clone(), schema) }
+
+        let way =
+            ways.iter().find(is_chosen).or_else(|| ways.iter().rev().max_by_key(merit)).expect("the root is a way");
+        let mut nesting = Self { is_list: way.repeats(), ..Self::at(way.path.clone(), schema) };
+        for (field, place) in nesting.fields.iter_mut().zip(way.places(&names)) {
+            if let Some(Place { level, name, .. }) = place {
+                *field = (level, name);
+            }
+        }
+        nesting
     }
 
     /// Whether some fields belong to what stands around the rows.
     pub fn has_outer_fields(&self) -> bool {
-        self.levels.iter().any(|level| *level < self.path.len())
+        self.fields.iter().any(|(level, _)| *level < self.path.len())
     }
 
     /// The guide to the root, and to each node on the path.
@@ -82,10 +93,11 @@ impl Nesting {
 
     /// The fields that belong so far down the path, and then `inner`.
     fn level(&self, level: usize, rows: &StructArray, inner: Option<ArrayRef>) -> Result<StructArray, Diagnostic> {
-        let all = rows.fields().iter().cloned().zip(rows.columns().iter().cloned()).zip(&self.levels);
-        let own = all.filter(|(_, own)| **own == level).map(|(field, _)| field);
-        let inner = inner.map(|inner| (Field::new(&self.path[level], inner.data_type().clone(), true).into(), inner));
-        let (fields, columns): (Vec<FieldRef>, _) = own.chain(inner).unzip();
+        let own = self.fields.iter().zip(rows.columns()).filter(|((own, _), _)| *own == level);
+        let all =
+            own.map(|((_, name), column)| (name, column.clone())).chain(inner.map(|inner| (&self.path[level], inner)));
+        let field = |(name, column): (&String, ArrayRef)| (Field::new(name, column.data_type().clone(), true), column);
+        let (fields, columns): (Vec<_>, _) = all.map(field).unzip();
         StructArray::try_new_with_length(fields.into(), columns, None, rows.len()).map_err(failure)
     }
 
@@ -115,7 +127,16 @@ impl Nesting {
     pub fn frame(&self, blank: &str) -> Frame {
         let (before, after) = blank.split_once(HOLE).unwrap_or((blank, ""));
         let late = self.has_outer_fields().then(|| self.around.clone());
-        Frame { before: before.into(), after: after.into(), late, ..Frame::default() }
+        let own = (0..self.fields.len()).filter(|field| self.fields[*field].0 == self.path.len());
+        let item_fields = (late.is_some() && self.is_list).then(|| own.collect());
+        Frame {
+            before: before.into(),
+            after: after.into(),
+            late,
+            item_fields,
+            single: !self.is_list,
+            ..Frame::default()
+        }
     }
 
     /// Refuses the rows that would have another document around them than the first has.
@@ -158,18 +179,51 @@ impl Way<'_> {
         self.guides.last().and_then(Guide::node).is_some_and(|node| node.list)
     }
 
-    /// For each field, the deepest element on the way that has a place for it.
-    fn levels(&self, names: &[&str]) -> Vec<Option<usize>> {
-        let mut levels = vec![None; names.len()];
+    /// For each field, the level on the way that has a place for it, and its name there.
+    fn places(&self, names: &[&str]) -> Vec<Option<Place>> {
+        let mut options = vec![Vec::new(); names.len()];
         for (level, guide) in self.guides.iter().enumerate() {
-            for (field, node) in guide.arrange(names.iter().copied()) {
-                if node.is_some() && self.path.get(level).is_none_or(|next| next != names[field]) {
-                    levels[field] = Some(level);
-                }
+            let ranks: HashMap<_, _> = guide.children().iter().map(std::ptr::from_ref).zip(0..).collect();
+            let owner = level.checked_sub(1).map_or("parent", |step| &self.path[step]);
+            let own_names: Vec<_> = names.iter().map(|name| without_owner(name, owner, names)).collect();
+            // A field that came with its owner's name has the first claim, so that its namesake stays further in.
+            let mut claims: Vec<_> = (0..names.len()).collect();
+            claims.sort_by_key(|field| own_names[*field] == names[*field]);
+            for (claim, node) in guide.arrange(claims.iter().map(|field| own_names[*field].as_str())) {
+                let (field, name) = (claims[claim], own_names[claims[claim]].clone());
+                let node = node.filter(|_| self.path.get(level) != Some(&name));
+                options[field].extend(node.map(|node| Place { level, rank: ranks[&std::ptr::from_ref(node)], name }));
             }
         }
-        levels
+        // A field that fits several levels goes to the deepest, unless it stands among the fields of another. Reading
+        // puts outer fields first, and each level's in the structure's order.
+        let has_outer = options.iter().any(|places| matches!(&places[..], [only] if only.level < self.path.len()));
+        let mut next = (usize::MAX, usize::MAX);
+        let choose = |places: &Vec<Place>| {
+            let in_order = places.iter().rfind(|place| has_outer && (place.level, place.rank) < next);
+            let place = in_order.or(places.last())?;
+            next = (place.level, place.rank);
+            Some(place.clone())
+        };
+        let mut places: Vec<_> = options.iter().rev().map(choose).collect();
+        places.reverse();
+        places
     }
+}
+
+#[derive(Clone)]
+struct Place {
+    level: usize,
+    /// Among the nodes of its level.
+    rank: usize,
+    name: String,
+}
+
+/// Reading calls an ancestor's `comment` `order_comment` where the record has a `comment` too.
+fn without_owner(name: &str, owner: &str, all: &[&str]) -> String {
+    let (sign, rest) = name.split_at(usize::from(name.starts_with('@')));
+    let bare = rest.strip_prefix(owner).and_then(|rest| rest.strip_prefix('_')).map(|bare| format!("{sign}{bare}"));
+    bare.filter(|bare| all.contains(&bare.as_str())).unwrap_or_else(|| name.to_owned())
 }
 
 /// The root, then its descendants level by level. A definition is entered only where it is first met.

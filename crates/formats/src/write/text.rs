@@ -6,7 +6,7 @@ use std::{
 };
 
 use arrow::{
-    array::{AsArray, RecordBatch, StructArray},
+    array::{Array, AsArray, RecordBatch, StructArray},
     datatypes::{DataType, Schema, SchemaRef},
 };
 use rayon::prelude::*;
@@ -55,9 +55,16 @@ pub(super) struct Frame {
     pub single: bool,
     /// Replaces `before` and `after`, with a hole between them, where they hold values of the first row.
     pub late: Option<Arc<OnceLock<String>>>,
+    /// The fields that make a list's item, where the others stand around the list.
+    pub item_fields: Option<Vec<usize>>,
 }
 
 impl Frame {
+    /// Reading gives one such row for a document whose list is empty, to keep the values around the list.
+    fn lacks_items(&self, rows: &RecordBatch) -> bool {
+        let all_null = |fields: &Vec<usize>| fields.iter().all(|field| rows.column(*field).logical_null_count() == 1);
+        rows.num_rows() == 1 && self.item_fields.as_ref().is_some_and(all_null)
+    }
     fn ends(&self) -> [&str; 2] {
         match self.late.as_ref().and_then(|late| late.get()?.split_once(HOLE)) {
             Some((before, after)) => [before, after],
@@ -103,35 +110,16 @@ pub(super) struct TextFile {
     existing: Option<Existing>,
     layout: Option<Layout>,
     rows_written: usize,
+    /// A first row that stands for an empty list, unless more rows follow.
+    held: Option<RecordBatch>,
 }
 
 impl TextFile {
     pub fn new(target: Target, begin: Begin, sink: Sink, existing: Option<Existing>) -> Self {
-        Self { target, begin, sink, existing, layout: None, rows_written: 0 }
-    }
-}
-
-impl Encoder for TextFile {
-    fn start(&mut self, _sheet: Option<&str>, schema: &SchemaRef) -> Result<Vec<Diagnostic>, Diagnostic> {
-        if self.layout.is_some() {
-            return Err(Diagnostic::error("only a workbook has several sheets").advise("End the name in .xlsx."));
-        }
-        let verbatim = matches!(&schema.fields()[..], [only] if only.name() == VERBATIM
-            && *only.data_type() == DataType::Utf8);
-        let existing = self.existing.take();
-        if existing.is_some() && (verbatim || self.target.options.document) {
-            return Err(cannot_append("it is to hold one whole document"));
-        }
-        let mut layout = match verbatim {
-            true => Layout::new(Charset::Utf8, Frame::default(), Box::new(compile_pieces)),
-            false => (self.begin)(&self.target, schema, existing.as_ref().map(|file| (file, &mut self.sink)))?,
-        };
-        let notes = std::mem::take(&mut layout.notes);
-        self.layout = Some(layout);
-        Ok(notes)
+        Self { target, begin, sink, existing, layout: None, rows_written: 0, held: None }
     }
 
-    fn write(&mut self, rows: &RecordBatch) -> Result<Vec<Refusal>, Diagnostic> {
+    fn write_rows(&mut self, rows: &RecordBatch) -> Result<Vec<Refusal>, Diagnostic> {
         let layout = self.layout.as_ref().expect("a writer starts its encoder first");
         let (count, rows) = (rows.num_rows(), StructArray::from(rows.clone()));
         let spell_row = (layout.compile)(&self.target, &rows)?;
@@ -156,6 +144,43 @@ impl Encoder for TextFile {
             all_refusals.extend(refusals);
         }
         Ok(all_refusals)
+    }
+}
+
+impl Encoder for TextFile {
+    fn start(&mut self, _sheet: Option<&str>, schema: &SchemaRef) -> Result<Vec<Diagnostic>, Diagnostic> {
+        if self.layout.is_some() {
+            return Err(Diagnostic::error("only a workbook has several sheets").advise("End the name in .xlsx."));
+        }
+        let verbatim = matches!(&schema.fields()[..], [only] if only.name() == VERBATIM
+            && *only.data_type() == DataType::Utf8);
+        let existing = self.existing.take();
+        if existing.is_some() && (verbatim || self.target.options.document) {
+            return Err(cannot_append("it is to hold one whole document"));
+        }
+        let mut layout = match verbatim {
+            true => Layout::new(Charset::Utf8, Frame::default(), Box::new(compile_pieces)),
+            false => (self.begin)(&self.target, schema, existing.as_ref().map(|file| (file, &mut self.sink)))?,
+        };
+        let notes = std::mem::take(&mut layout.notes);
+        self.layout = Some(layout);
+        Ok(notes)
+    }
+
+    fn write(&mut self, rows: &RecordBatch) -> Result<Vec<Refusal>, Diagnostic> {
+        if rows.num_rows() == 0 {
+            return Ok(Vec::new());
+        }
+        if let Some(held) = self.held.take() {
+            self.write_rows(&held)?;
+        } else if let Some(layout) =
+            self.layout.as_ref().filter(|layout| self.rows_written == 0 && layout.frame.lacks_items(rows))
+        {
+            let refusals = layout.spell(&(layout.compile)(&self.target, &rows.clone().into())?, 0..1).1;
+            self.held = refusals.is_empty().then(|| rows.clone());
+            return Ok(refusals);
+        }
+        self.write_rows(rows)
     }
 
     fn finish(mut self: Box<Self>) -> Result<(), Diagnostic> {

@@ -8,6 +8,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use weft_formats::{
+    read::{Extent, Meter, Source, SourceFile},
     schema::{self, Validator},
     write::Target,
 };
@@ -16,7 +17,7 @@ use weft_model::{
     structure::{Node, Role},
 };
 
-use crate::write::{rows, target, write};
+use crate::write::{Written, rows, target, try_write, write};
 
 /// A folder with these files, and the path of the first.
 fn files(files: &[(&str, String)]) -> (TempDir, PathBuf) {
@@ -250,31 +251,45 @@ fn samples_and_structures_are_not_schemas() {
     }
 }
 
+/// Each instance is read into rows by its schema's structure, and written from them.
 #[test]
 #[ignore = "needs ../shared/samples"]
-fn public_schemas_reverse_and_accept_their_instances() {
+fn public_instances_are_still_valid_after_passing_through_rows() {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples");
     let cases = [
-        ("xsd/w3c-po/po.xsd", "xsd/w3c-po/instances/po.xml", "purchaseOrder"),
-        ("xsd/w3c-ipo1/ipo.xsd", "xsd/w3c-ipo1/instances/ipo_1.xml", "purchaseOrder"),
-        ("xsd/camt.053/camt.053.001.02.xsd", "xsd/camt.053/instances/camt053.v2.minimal.xml", "Document"),
-        ("xsd/ubl-2.1/maindoc/UBL-Invoice-2.1.xsd", "xsd/ubl-2.1/instances/UBL-Invoice-2.1-Example.xml", "Invoice"),
-        ("json/schemas/json-feed/feed-1.schema.json", "json/schemas/json-feed/instances/podcast.json", "feed-1"),
-        ("json/schemas/github-push/event.schema.json", "json/schemas/github-push/instances/payload.json", "event"),
+        ("xsd/w3c-po", "po.xsd", "purchaseOrder"),
+        ("xsd/w3c-ipo1", "ipo.xsd", "purchaseOrder"),
+        ("xsd/camt.053", "camt.053.001.02.xsd", "Document"),
+        ("xsd/ubl-2.1", "maindoc/UBL-Invoice-2.1.xsd", "Invoice"),
+        ("xsd/ubl-2.1", "maindoc/UBL-Order-2.1.xsd", "Order"),
+        ("json/schemas/json-feed", "feed-1.schema.json", "feed-1"),
+        ("json/schemas/github-push", "event.schema.json", "event"),
     ];
-    for (schema, instance, root) in cases {
-        let structure = schema::reverse(&samples.join(schema), None).unwrap();
+    for (folder, file, root) in cases {
+        let path = samples.join(folder).join(file);
+        let (structure, validator) = (Arc::new(schema::reverse(&path, None).unwrap()), Validator::open(&path).unwrap());
         assert_eq!(structure.root.name, root);
-        assert!(!structure.children_of(&structure.root).is_empty());
-        assert!(
-            structure
-                .definitions
-                .values()
-                .flatten()
-                .filter_map(|node| node.definition.as_ref())
-                .all(|name| structure.definitions.contains_key(name))
-        );
-        let document = std::fs::read_to_string(samples.join(instance)).unwrap();
-        Validator::open(&samples.join(schema)).unwrap().validate(&document).unwrap();
+        let instances = samples.join(folder).join("instances").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let is_valid = |path: &PathBuf| validator.validate(&std::fs::read_to_string(path).unwrap()).is_ok();
+        let instances: Vec<_> = instances.filter(is_valid).collect();
+        assert!(!instances.is_empty(), "{file}");
+        for path in instances {
+            let name = path.display().to_string();
+            let written = through_rows(SourceFile { path, name: name.clone() }, &structure);
+            assert_eq!(written.refusals, [], "{name}");
+            assert_eq!(validator.validate(written.text()), Ok(()), "{name}: {:?}", written.notes);
+        }
     }
+}
+
+fn through_rows(file: SourceFile, structure: &Arc<Structure>) -> Written {
+    let (name, structure, meter) = (file.name.clone(), Some(structure.clone()), Meter::default());
+    let source = Source { files: vec![file], structure: structure.clone(), ..Source::default() };
+    let chunks = source.read(&source.infer(Extent::Whole, &meter).unwrap(), &meter).map(Result::unwrap);
+    let batches: Vec<_> = chunks
+        .inspect(|chunk| assert!(chunk.rejects.is_empty(), "{:?}", chunk.rejects))
+        .map(|chunk| chunk.rows)
+        .collect();
+    let target = Target { structure, ..target(&name, json!({})) };
+    try_write(&target, None, &batches).unwrap()
 }

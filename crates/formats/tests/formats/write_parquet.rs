@@ -9,7 +9,7 @@ use arrow::{
 };
 use parquet::{
     arrow::ArrowWriter,
-    data_type::{Int96, Int96Type},
+    data_type::{ByteArrayType, FixedLenByteArrayType, Int96, Int96Type},
     file::writer::SerializedFileWriter,
     schema::parser::parse_message_type,
 };
@@ -121,16 +121,42 @@ fn verbatim_keeps_the_files_own_types() {
     assert_eq!((read(&copy).column(0).data_type(), lines(&read(&copy))), (&types::JSON, lines(&rows)));
 }
 
-/// A file with one timestamp, from its Julian day and its nanoseconds.
-fn int96(day: u32, nanoseconds: u32) -> Vec<u8> {
-    let schema = Arc::new(parse_message_type("message m { required int96 at; }").unwrap());
+/// A file with one column, written without Arrow.
+fn plain_file<T: parquet::data_type::DataType>(column: &str, values: &[T::T]) -> Vec<u8> {
+    let schema = Arc::new(parse_message_type(&format!("message m {{ required {column}; }}")).unwrap());
     let mut file = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
     let mut group = file.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();
-    column.typed::<Int96Type>().write_batch(&[Int96::from(vec![nanoseconds, 0, day])], None, None).unwrap();
+    column.typed::<T>().write_batch(values, None, None).unwrap();
     column.close().unwrap();
     group.close().unwrap();
     file.into_inner().unwrap()
+}
+
+fn int96(julian_day: u32, nanoseconds: u32) -> Vec<u8> {
+    plain_file::<Int96Type>("int96 at", &[Int96::from(vec![nanoseconds, 0, julian_day])])
+}
+
+#[test]
+fn intervals_keep_their_months_and_uuids_their_look() {
+    let interval = [1_u32, 2, 3500].map(u32::to_le_bytes).concat();
+    let cases = [
+        ("fixed_len_byte_array(12) v (INTERVAL)", interval, "P1M2DT3.5S"),
+        ("fixed_len_byte_array(16) v (UUID)", vec![0xab; 16], "abababab-abab-abab-abab-abababababab"),
+    ];
+    for (column, bytes, text) in cases {
+        let file = plain_file::<FixedLenByteArrayType>(column, &[bytes.into()]);
+        for file in [parquet(&try_read(&file, true).unwrap()), file] {
+            assert_eq!(lines(&read(&file)), format!("{}\n", json!({"v": text})));
+        }
+    }
+}
+
+#[test]
+fn a_json_column_is_checked() {
+    let file = |text: &str| plain_file::<ByteArrayType>("binary j (JSON)", &[text.into()]);
+    assert_eq!(read(&file(" null")).column(0).null_count(), 1);
+    assert!(try_read(&file("1,\"admin\":true"), false).unwrap_err().cause.contains("marked as JSON"));
 }
 
 #[test]

@@ -96,6 +96,7 @@ fn a_workbook_has_real_values_where_they_are_exact() {
         ("day", column("Date32", &["2025-03-04", "1899-01-01"])),
         ("at", column("Timestamp(us)", &["2025-03-04T15:06:07.250", "2025-03-04T15:06:07.000001"])),
         ("ok", column("Boolean", &["true", "~"])),
+        ("f", column("Float64", &["0.1", "NaN"])),
     ]);
     let written = write(&target("a.xlsx", json!({})), &rows);
     let cells = cells(&written.bytes, "Sheet1");
@@ -104,6 +105,7 @@ fn a_workbook_has_real_values_where_they_are_exact() {
     let moment = |cell: &Data| cell.get_datetime().unwrap().as_datetime().unwrap().to_string();
     assert_eq!([moment(&cells[1][3]), moment(&cells[1][4])], ["2025-03-04 00:00:00", "2025-03-04 15:06:07.250"]);
     assert_eq!([&cells[1][5], &cells[2][5]], [&Data::Bool(true), &Data::Empty]);
+    assert_eq!([&cells[1][6], &cells[2][6]], [&Data::Float(0.1), &Data::String("NaN".into())]);
     let texts = ["0040", "9007199254740995", "1234567890123456.78", "1899-01-01", "2025-03-04T15:06:07.000001"];
     assert_eq!(cells[2][..5], texts.map(|text| Data::String(text.into())));
     assert!(written.bytes == write(&target("a.xlsx", json!({})), &rows).bytes);

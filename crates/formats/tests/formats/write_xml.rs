@@ -126,3 +126,33 @@ fn rows_are_added_inside_the_root() {
     let written = try_write(&target("a.xml", json!({})), Some(old), &[rows]).unwrap();
     assert!(written.bytes.ends_with(b"<b>\x80</b>\n<b><n>\xe9</n></b>\n</a>\n"));
 }
+
+#[test]
+fn a_name_that_two_levels_share_goes_back_to_where_it_was_read() {
+    let root = json!({"name": "order", "type": "object", "children": [
+        {"name": "id"},
+        {"name": "note"},
+        {"name": "line", "type": "object", "list": true, "children": [{"name": "sku"}, {"name": "note"}]},
+    ]});
+    let written = |row| {
+        body(write(&with_structure("a.xml", json!({}), root.clone()), &rows(json!([row]))).text()).replace('\n', "")
+    };
+    let document = |outer, inner| format!("<order><id>1</id>{outer}<line><sku>A</sku>{inner}</line></order>");
+    assert_eq!(written(json!({"id": 1, "note": "x", "sku": "A"})), document("<note>x</note>", ""));
+    assert_eq!(written(json!({"id": 1, "sku": "A", "note": "y"})), document("", "<note>y</note>"));
+    let both = json!({"id": 1, "parent_note": "x", "sku": "A", "note": "y"});
+    assert_eq!(written(both), document("<note>x</note>", "<note>y</note>"));
+}
+
+#[test]
+fn a_lone_row_without_an_item_is_an_empty_list() {
+    let target = with_structure("a.xml", json!({}), order());
+    let both = rows(json!([{"id": 7, "sku": null}, {"id": 7, "sku": "A"}]));
+    let document = |batches: &[_]| body(try_write(&target, None, batches).unwrap().text()).replace('\n', "");
+    assert_eq!(document(&[both.slice(0, 1)]), "<order id=\"7\"><lines></lines></order>");
+    let lines = "<line/><line><sku>A</sku></line>";
+    assert_eq!(
+        document(&[both.slice(0, 1), both.slice(1, 1)]),
+        format!("<order id=\"7\"><lines>{lines}</lines></order>")
+    );
+}

@@ -104,7 +104,10 @@ pub(super) fn cell(column: &Column, row: usize) -> Result<Cell, Diagnostic> {
 fn exact_number(spelled: &str) -> Option<f64> {
     let mantissa = spelled.split(['e', 'E']).next()?;
     let digits = mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
-    spelled.parse().ok().filter(|number: &f64| digits == 0 || (digits <= MAX_DIGITS && number.is_normal()))
+    spelled
+        .parse()
+        .ok()
+        .filter(|number: &f64| (digits == 0 && *number == 0.0) || (digits <= MAX_DIGITS && number.is_normal()))
 }
 
 /// Excel's days. It believes in a 29 February 1900, so only later dates mean the same to every program.
