@@ -42,21 +42,22 @@ const GROUP_ROWS: usize = 512 << 10;
 const DICTIONARY_BYTES: usize = 128 << 10;
 
 pub(crate) enum ParquetFile {
-    Waiting(Option<(Sink, Option<Existing>)>),
+    Waiting(Option<Box<(Sink, Option<Existing>)>>),
     Started(Box<RowGroups>),
 }
 
 impl ParquetFile {
     pub fn new(sink: Sink, existing: Option<Existing>) -> Self {
-        Self::Waiting(Some((sink, existing)))
+        Self::Waiting(Some(Box::new((sink, existing))))
     }
 }
 
 impl Encoder for ParquetFile {
     fn start(&mut self, _sheet: Option<&str>, schema: &SchemaRef) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let Self::Waiting(Some((sink, existing))) = std::mem::replace(self, Self::Waiting(None)) else {
+        let Self::Waiting(Some(waiting)) = std::mem::replace(self, Self::Waiting(None)) else {
             return Err(Diagnostic::error("only a workbook has several sheets").advise("End the name in .xlsx."));
         };
+        let (sink, existing) = *waiting;
         let schema = Schema::new_with_metadata(storable_fields(schema.fields()), schema.metadata().clone());
         let groups = match existing {
             Some(existing) => RowGroups::after(existing, sink, &schema)?,
@@ -141,7 +142,8 @@ impl RowGroups {
     fn encode(&mut self, parts: &[RecordBatch]) -> ParquetResult<()> {
         if self.writers.is_empty() {
             let mut writers = self.factory.create_column_writers(self.file.flushed_row_groups().len())?.into_iter();
-            let of_field = |field: &FieldRef| writers.by_ref().take(leaves_of(&[field.clone()]).len()).collect();
+            let of_field =
+                |field: &FieldRef| writers.by_ref().take(leaves_of(std::slice::from_ref(field)).len()).collect();
             self.writers = self.schema.fields().iter().map(of_field).collect();
         }
         let fields = self.schema.fields();

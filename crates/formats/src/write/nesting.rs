@@ -50,8 +50,14 @@ impl Nesting {
     /// has places for the most fields, its ancestors' included.
     pub fn within(structure: &Structure, chosen: Option<&str>, schema: &Schema) -> Self {
         let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-        let ways = ways_from(Guide { place: Some((structure, &structure.root)), ..Guide::default() });
+        let root = Guide { place: Some((structure, &structure.root)), ..Guide::default() };
         let chosen = chosen.or(structure.options.records.as_deref()).map(|path| path.trim_matches(['.', '/']));
+        // A large schema has thousands of ways, and a name mask may ask for as many files.
+        let fits_root = !names.is_empty() && root.arrange(names.clone()).iter().all(|(_, node)| node.is_some());
+        if chosen.is_none() && fits_root {
+            return Self::at(Vec::new(), schema);
+        }
+        let ways = ways_from(root);
         let is_chosen = |way: &&Way| {
             chosen.is_some_and(|path| {
                 way.path.join(".") == path.replace('/', ".") || way.path.last().is_some_and(|last| last == path)

@@ -293,3 +293,12 @@ fn through_rows(file: SourceFile, structure: &Arc<Structure>) -> Written {
     let target = Target { structure, ..target(&name, json!({})) };
     try_write(&target, None, &batches).unwrap()
 }
+
+#[test]
+fn validation_reads_no_external_entity() {
+    let schema = xsd("", r#"<xs:element name="n" type="xs:int"/>"#);
+    let (folder, path) = files(&[("a.xsd", schema), ("number.txt", "7".into())]);
+    let document =
+        format!("<!DOCTYPE n [<!ENTITY e SYSTEM '{}'>]><n>&e;</n>", folder.path().join("number.txt").display());
+    assert!(Validator::open(&path).unwrap().validate(&document).is_err());
+}

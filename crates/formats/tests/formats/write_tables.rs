@@ -156,3 +156,10 @@ fn rows_are_added_only_to_a_workbook_that_loses_nothing() {
     let problem = try_write(&target, Some(&foreign.save_to_buffer().unwrap()), &[first]).unwrap_err();
     assert!(problem.cause.contains("formulas"), "{problem}");
 }
+
+#[test]
+fn added_rows_are_spelled_like_the_old() {
+    let rows = table([("net", column("Decimal128(9, 2)", &["1.5"])), ("day", column("Date32", &["2025-03-04"]))]);
+    assert_eq!(append("a.csv", "net;day\n12,50;\n", &rows).unwrap(), "net;day\n12,50;\n1,50;2025-03-04\n");
+    assert!(append("a.csv", "net;day\n1;03.02.2025\n", &rows).unwrap_err().contains("spelled like 03.02.2025"));
+}

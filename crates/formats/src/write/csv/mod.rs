@@ -1,5 +1,7 @@
 //! CSV. Null is an empty cell, and empty text is `""`.
 
+mod append;
+
 use arrow::{
     array::{Array, StringArray, StructArray},
     datatypes::Schema,
@@ -11,7 +13,6 @@ use weft_model::{
 
 use super::{
     Existing, Sink, Target,
-    existing::{cannot_append, order_by_header},
     text::{Layout, Lines, SpellRow},
 };
 use crate::spell::{
@@ -43,40 +44,17 @@ pub(super) fn begin(
 ) -> Result<Layout, Diagnostic> {
     let lines = Lines::begin(target, existing)?;
     let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let has_header = target.options.header.unwrap_or(true);
-    let usual = if target.options.decimal_mark == Some(DecimalMark::Comma) { b';' } else { b',' };
-    let chosen = separator_of(target)?;
-    let mut dialect = Dialect { separator: chosen.unwrap_or(usual), line_end: lines.line_end };
+    let decimal_comma = target.options.decimal_mark == Some(DecimalMark::Comma);
+    let separator = separator_of(target)?.unwrap_or(if decimal_comma { b';' } else { b',' });
+    let mut dialect = Dialect { separator, decimal_comma, line_end: lines.line_end };
     let mut order: Vec<_> = target.guide()?.arrange(names.clone()).into_iter().map(|(field, _)| Some(field)).collect();
     let mut header = Vec::new();
-    if let Some(head) = &lines.head {
-        let candidates = chosen.map_or_else(|| vec![b',', b';', b'\t', b'|', usual], |chosen| vec![chosen]);
-        let first_rows = candidates.into_iter().map(|separator| (separator, first_row(head, separator)));
-        let known = |cells: &[String]| cells.iter().filter(|cell| names.contains(&cell.trim())).count();
-        let (separator, cells) = first_rows.max_by_key(|(_, cells)| (known(cells), cells.len())).unwrap_or_default();
-        dialect.separator = separator;
-        if has_header {
-            order = order_by_header(&names, &cells)?;
-        } else if !names.is_empty() && cells.len() != names.len() {
-            return Err(cannot_append(format!("it has {} columns and the rows have {}", cells.len(), names.len())));
-        }
-    } else if has_header {
-        dialect.write_header(order.iter().flatten().map(|&field| names[field]), &mut header);
+    match &lines.head {
+        Some(head) => append::follow(head, target, schema, &mut dialect, &mut order)?,
+        None if target.options.header == Some(false) => {}
+        None => dialect.write_header(order.iter().flatten().map(|&field| names[field]), &mut header),
     }
     Ok(lines.layout(&header, Box::new(move |target, rows| compile(target, rows, &order, dialect))))
-}
-
-fn first_row(text: &str, separator: u8) -> Vec<String> {
-    let mut reader = csv_core::ReaderBuilder::new().delimiter(separator).build();
-    let (mut input, mut cell, mut cells) = (text.as_bytes(), vec![0; text.len()], Vec::new());
-    loop {
-        let (result, read, written) = reader.read_field(input, &mut cell);
-        cells.push(String::from_utf8_lossy(&cell[..written]).into_owned());
-        if result != (csv_core::ReadFieldResult::Field { record_end: false }) {
-            return cells;
-        }
-        input = &input[read..];
-    }
 }
 
 fn compile(
@@ -85,7 +63,8 @@ fn compile(
     order: &[Option<usize>],
     dialect: Dialect,
 ) -> Result<SpellRow, Diagnostic> {
-    let guide = target.guide()?;
+    let mut guide = target.guide()?;
+    guide.defaults.decimal_comma = dialect.decimal_comma;
     let mut nodes = guide.arrange(rows.column_names());
     nodes.sort_by_key(|(field, _)| *field);
     let column = |field: usize| Column::new(rows.column(field), &guide.at(nodes[field].1));
@@ -103,7 +82,7 @@ fn compile(
 
 /// Each object, or list of objects, as a table with a header. Any other value is a table of one column, `name`.
 pub(super) fn documents(values: &dyn Array, name: &str, guide: &Guide) -> Result<StringArray, Diagnostic> {
-    let dialect = Dialect { separator: b',', line_end: "\n" };
+    let dialect = Dialect { separator: b',', decimal_comma: false, line_end: "\n" };
     let column = Column::new(values, guide)?;
     let (spans, records) = match &column.values {
         Values::List(spans, items) => (Some(spans), &**items),
@@ -128,6 +107,7 @@ pub(super) fn documents(values: &dyn Array, name: &str, guide: &Guide) -> Result
 #[derive(Clone, Copy)]
 struct Dialect {
     separator: u8,
+    decimal_comma: bool,
     line_end: &'static str,
 }
 
