@@ -86,7 +86,7 @@ pub struct ReadOptions {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("x-formats" = ["json", "jsonl", "xml"]))]
     pub name_pattern: Option<String>,
-    /// By default, the first sheet.
+    /// By default, the first sheet that is not empty.
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("x-formats" = ["excel"], "x-control" = "sheet"))]
     pub sheet: Option<String>,

@@ -1,8 +1,11 @@
 //! A stretch of text that parses on its own: several small files, or a part of a large one.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 
-use weft_model::{Diagnostic, format::Format};
+use weft_model::{
+    Diagnostic,
+    format::{Format, extension_of},
+};
 
 use super::{
     Context,
@@ -64,7 +67,7 @@ impl Block {
             return Err(limits::record_too_large());
         }
         let text = as_utf8(&self.text[offset..], Position::START)?;
-        let (syntax, start, origin) = open(context, file, input.format, text, &mut self.notes)?;
+        let (syntax, start, origin) = open(context, file, &mut input, text, &mut self.notes)?;
         let range = offset + start..self.text.len();
         self.documents.push(Document { file, syntax, range: range.clone(), body: range, origin });
         Ok(())
@@ -116,12 +119,18 @@ pub fn as_utf8(bytes: &[u8], origin: Position) -> Result<&str, Diagnostic> {
 pub fn open(
     context: &Context,
     file: usize,
-    format: Format,
+    input: &mut Input,
     start: &str,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<(Arc<Syntax>, usize, Position), Diagnostic> {
-    let opening = Syntax::of(format, start, &context.options, context.structure.as_deref())?;
-    notes.extend(opening.notes.into_iter().map(|note| note.in_file(&context.files[file].name)));
+    let (name, mut options) = (&context.files[file].name, Cow::Borrowed(&context.options));
+    // In a .tsv of one column, commas are part of the values.
+    let is_tsv = input.format == Format::Csv && ["tsv", "tab"].contains(&&*extension_of(name).0);
+    if is_tsv && !start.lines().next().unwrap_or_default().contains([',', ';', '|']) {
+        options.to_mut().separator.get_or_insert("tab".into());
+    }
+    let opening = Syntax::of(input.format, start, &options, context.structure.as_deref())?;
+    notes.extend(input.note.take().into_iter().chain(opening.notes).map(|note| note.in_file(name)));
     // A sheet's first line tells its width, and is no row.
     let first = Position { line: u64::from(!opening.syntax.is_sheet()), column: 1 };
     let origin = opening.syntax.advance(first, &start.as_bytes()[..opening.start]);

@@ -54,13 +54,13 @@ impl Cutter {
     pub fn new(
         context: &Context,
         file: usize,
-        input: Input,
+        mut input: Input,
         mut start: Vec<u8>,
         framing: &Framing,
     ) -> Result<Self, Diagnostic> {
         let mut notes = Vec::new();
         let text = as_utf8(whole_characters(&start), Position::START)?;
-        let (syntax, first, origin) = block::open(context, file, input.format, text, &mut notes)?;
+        let (syntax, first, origin) = block::open(context, file, &mut input, text, &mut notes)?;
         start.drain(..first);
         Ok(Self {
             file,

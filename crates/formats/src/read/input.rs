@@ -28,6 +28,7 @@ pub struct Input {
     packed: Arc<AtomicU64>,
     unpacked: u64,
     pub ended: bool,
+    pub note: Option<Diagnostic>,
 }
 
 impl Input {
@@ -37,12 +38,13 @@ impl Input {
         let packed = Arc::new(AtomicU64::new(0));
         if format == Format::Parquet {
             let (text, packed) = (Box::new(AsJsonLines::open(file, meter)?), Arc::new(AtomicU64::new(u64::MAX)));
-            return Ok(Self { text, format, transcoded: None, packed, unpacked: 0, ended: false });
+            return Ok(Self { text, format, transcoded: None, packed, unpacked: 0, ended: false, note: None });
         }
         let mut bytes = unpack(file, [packed.clone(), meter.bytes_read.clone()]).map_err(unreadable)?;
-        let mut transcoded = None;
+        let (mut transcoded, mut note) = (None, None);
         let text: Bytes = if format == Format::Excel {
-            let text = parse::sheet::as_csv(read_whole(bytes, &packed)?, options, enough, meter)?;
+            let text;
+            (text, note) = parse::sheet::as_csv(read_whole(bytes, &packed)?, options, enough, meter)?;
             packed.store(u64::MAX, Ordering::Relaxed);
             Box::new(text)
         } else {
@@ -54,7 +56,7 @@ impl Input {
             decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
             Box::new(decoder.build(Cursor::new(start).chain(bytes)))
         };
-        Ok(Self { text, format, transcoded, packed, unpacked: 0, ended: false })
+        Ok(Self { text, format, transcoded, packed, unpacked: 0, ended: false, note })
     }
 
     /// Appends `count` bytes, or all that are left.

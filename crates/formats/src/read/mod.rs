@@ -41,7 +41,7 @@ use weft_model::{
 };
 
 pub use documents::{Documents, infer_column, parse_column};
-pub use infer::names::{MARKUP_FIELD, TEXT_FIELD, VALUE_FIELD, field_names};
+pub use infer::names::VALUE_FIELD;
 pub use records::TOP;
 
 use infer::values::Style;

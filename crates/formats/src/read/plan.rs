@@ -7,7 +7,7 @@ use weft_model::{Diagnostic, diagnostic::Fix};
 
 use super::{
     Context, Extent,
-    block::{Block, Path},
+    block::{Block, Locator, Path},
     infer::{
         declared::Declared,
         main_list::{Choice, main_list, pattern_list},
@@ -43,6 +43,8 @@ impl Survey {
             notes: block.notes.clone(),
             ..Self::default()
         };
+        let mut locator = Locator::new(block, context);
+        survey.notes.extend(cells.notes.iter().map(|(offset, note)| locator.mark(*offset, note.clone())));
         // An element repeats even if each block has room for only one.
         for list in block.streamed.iter().filter(|_| cells.root_element.is_some()) {
             let items = list.iter().try_fold(&mut survey.shape, |shape, key| shape.children.get_mut(key));

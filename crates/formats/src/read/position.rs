@@ -29,6 +29,10 @@ impl Position {
     }
 }
 
+pub fn counted(count: u64, what: &str) -> String {
+    format!("{count} {what}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The start of a value, short enough for a message.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 60;

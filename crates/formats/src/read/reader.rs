@@ -12,6 +12,7 @@ use super::{
     piece::Piece,
     pipeline::{Framing, Pipeline, Stop},
     plan::{Basis, Planned, Survey},
+    position::counted,
     verbatim,
 };
 
@@ -114,7 +115,7 @@ impl TextReader {
         let planned = check(&self.context, &self.basis, survey)?;
         let mut notes: Vec<Diagnostic> = planned.notes.into_iter().filter(|note| !self.told.contains(note)).collect();
         notes.extend(planned.lacking.filter(|_| self.schema != verbatim::schema()));
-        let counted = |count: u64, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
+
         if self.empty_rows > 0 {
             notes.push(Diagnostic::note(format!("skipped {}", counted(self.empty_rows, "empty row"))));
         }

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use weft_model::{
     Diagnostic, Structure, Type,
+    naming::{MARKUP_FIELD, TEXT_FIELD},
     structure::{Node, Role},
 };
 
 use super::{
     moment::Spelling,
-    names::{MARKUP_FIELD, TEXT_FIELD, VALUE_FIELD, key_of, names_of},
+    names::{VALUE_FIELD, key_of, name_field, names_of},
     reading::{DEEPEST_TYPE, Inferrer, Member, Part, Reading},
     shape::Shape,
 };
@@ -218,7 +219,7 @@ fn named(reading: Reading, node: &Node, shape: Option<&Shape>) -> Reading {
         Reading::Object(members) => members,
         other => vec![Member::new(if is_xml { TEXT_FIELD } else { VALUE_FIELD }, Part::Content, other)],
     };
-    let name = if members.iter().any(|member| member.name == "name") { "node_name" } else { "name" };
+    let name = name_field(|name| members.iter().any(|member| member.name == name));
     members.insert(0, Member::new(name, Part::One(Key::matched_name()), Reading::Scalar(Scalar::Text)));
     Reading::Object(members)
 }

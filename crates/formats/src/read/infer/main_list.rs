@@ -90,7 +90,7 @@ fn is_all(root: &Reading, path: &[String]) -> bool {
         let [only] = reading.members() else { return false };
         reading = &only.reading;
     }
-    *reading != Reading::Null
+    true
 }
 
 /// The path of the first list that a name pattern made.

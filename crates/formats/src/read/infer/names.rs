@@ -1,54 +1,33 @@
-//! The names of fields, for the nodes that they hold.
-
-use std::collections::{HashMap, HashSet};
+//! The names of fields, for the columns that they hold.
 
 use weft_model::{
     field::free_name,
+    naming::{Sibling, TEXT_FIELD, sibling_names},
     structure::{Node, Role},
 };
 
-use crate::read::parse::{
-    cells::{Key, Tie},
-    markup::{XML_NAMESPACE, XSI_NAMESPACE},
-};
+use crate::read::parse::cells::{Key, Tie};
 
-/// The text of an element that also has attributes or children.
-pub const TEXT_FIELD: &str = "#text";
-/// The markup of an element with mixed content.
-pub const MARKUP_FIELD: &str = "#xml";
 /// A value that has no key.
 pub const VALUE_FIELD: &str = "value";
 
-/// Local names. Where siblings share one, those outside the parent's namespace have theirs in braces before it.
-pub fn names_of<'k>(keys: impl Iterator<Item = &'k Key> + Clone, parent_namespace: Option<&str>) -> Vec<String> {
-    let mut uses: HashMap<String, usize> = HashMap::new();
-    keys.clone().for_each(|key| *uses.entry(short_name(key)).or_default() += 1);
-    let mut taken = HashSet::new();
-    let name_of = |key: &Key| {
-        let (short, namespace) = (short_name(key), key.namespace.as_deref());
-        let (sign, usual) = if key.tie == Tie::Attribute { ("@", None) } else { ("", parent_namespace) };
-        let wanted = match key.tie {
-            _ if uses[&short] == 1 => short,
-            Tie::Name => "node_name".into(),
-            Tie::Child | Tie::Attribute if namespace != usual => {
-                format!("{sign}{{{}}}{}", namespace.unwrap_or_default(), key.name)
-            }
-            _ => short,
-        };
-        let name = free_name(&wanted, |name| taken.contains(name));
-        taken.insert(name.clone());
-        name
-    };
-    keys.map(name_of).collect()
+pub fn names_of<'k>(keys: impl Iterator<Item = &'k Key> + Clone, parent_namespace: Option<&'k str>) -> Vec<String> {
+    let matched_name = name_field(|name| keys.clone().any(|key| key.tie == Tie::Child && *key.name == *name));
+    let siblings = keys.map(|key| Sibling {
+        role: if key.tie == Tie::Attribute { Role::Attribute } else { Role::Element },
+        name: if key.tie == Tie::Name { &matched_name } else { &key.name },
+        namespace: if matches!(key.tie, Tie::Child | Tie::Attribute) {
+            key.namespace.as_deref()
+        } else {
+            parent_namespace
+        },
+    });
+    sibling_names(&siblings.collect::<Vec<_>>(), parent_namespace)
 }
 
-fn short_name(key: &Key) -> String {
-    match (key.tie, key.namespace.as_deref()) {
-        (Tie::Attribute, Some(XML_NAMESPACE)) => format!("@xml:{}", key.name),
-        (Tie::Attribute, Some(XSI_NAMESPACE)) => format!("@xsi:{}", key.name),
-        (Tie::Attribute, _) => format!("@{}", key.name),
-        _ => key.name.to_string(),
-    }
+/// The field for the name by which a node matched a pattern.
+pub fn name_field(is_taken: impl Fn(&str) -> bool) -> String {
+    if is_taken("name") { free_name("node_name", is_taken) } else { "name".into() }
 }
 
 pub fn key_of(node: &Node) -> Key {
@@ -59,10 +38,4 @@ pub fn key_of(node: &Node) -> Key {
         Role::Element => Tie::Child,
     };
     Key { tie, name: node.name.as_str().into(), namespace: node.namespace.as_deref().map(Box::from) }
-}
-
-/// The field that each of a structure's sibling nodes is read into.
-pub fn field_names(parent: &Node, children: &[Node]) -> Vec<String> {
-    let keys: Vec<Key> = children.iter().map(key_of).collect();
-    names_of(keys.iter(), parent.namespace.as_deref())
 }

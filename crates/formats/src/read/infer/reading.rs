@@ -1,10 +1,14 @@
 //! How cells become values, and how that follows from a shape alone.
 
 use arrow::datatypes::{DataType, Field};
-use weft_model::{Diagnostic, field::free_name};
+use weft_model::{
+    Diagnostic,
+    field::free_name,
+    naming::{MARKUP_FIELD, TEXT_FIELD},
+};
 
 use super::{
-    names::{MARKUP_FIELD, TEXT_FIELD, VALUE_FIELD, names_of},
+    names::{VALUE_FIELD, names_of},
     shape::Shape,
     values::{Style, Values},
 };

@@ -42,8 +42,12 @@ impl Shape {
             shape.values.add_numbers(contents(Kind::Number));
         }
         for kind in [Kind::Plain, Kind::Label, Kind::String] {
-            if shape.has(kind) && (kind != Kind::String || style.strings) {
-                shape.values.add_texts(contents(kind), style);
+            if shape.has(kind)
+                && (kind != Kind::String || style.strings)
+                && let Some(last) = shape.values.add_texts(contents(kind), style)
+            {
+                let singles = column.cells.iter().filter(|cell| cell.kind.is_scalar());
+                shape.values.explain(singles.map(|cell| cells.content(cell)), last, style);
             }
         }
         shape.crowded = shape.has_too_many(column.children.len());

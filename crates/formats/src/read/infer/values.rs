@@ -183,11 +183,12 @@ impl Values {
         }
     }
 
-    pub fn add_texts<'t>(&mut self, texts: impl Iterator<Item = &'t str> + Clone, style: &Style) {
+    /// Stops at the text that leaves no type but text, and returns it.
+    pub fn add_texts<'t>(&mut self, texts: impl Iterator<Item = &'t str>, style: &Style) -> Option<&'t str> {
         if matches!(style.dates, Spelling::Iso) {
             self.ruled_out |= CHOSEN_DATES;
         }
-        for text in texts.clone() {
+        for text in texts {
             // Once a column is known to hold numbers, most of them change nothing but its digits.
             let is_done = match ALL & !self.ruled_out {
                 POINT => self.point.add_short(text, None, i32::MAX),
@@ -205,10 +206,15 @@ impl Values {
             }
             self.add_text(text, style);
             if self.ruled_out == ALL && !style.declared {
-                self.odd = odd_one_out(texts, text, style);
-                return;
+                return Some(text);
             }
         }
+        None
+    }
+
+    /// Looks for a reason worth telling why `texts` have no type. `last` is the one that showed it.
+    pub fn explain<'t>(&mut self, texts: impl Iterator<Item = &'t str>, last: &str, style: &Style) {
+        self.odd = odd_one_out(texts, last, style);
     }
 
     #[inline]
@@ -384,7 +390,7 @@ impl Values {
     }
 }
 
-/// The value that stands out, if most of a column's first values have a type.
+/// The value that stands out, if most of a column's first values have a type, or would without their unit.
 fn odd_one_out<'t>(texts: impl Iterator<Item = &'t str>, last: &str, style: &Style) -> Option<String> {
     const LOOKED_AT: usize = 12;
     let has_type = |text: &&str| {
@@ -397,5 +403,15 @@ fn odd_one_out<'t>(texts: impl Iterator<Item = &'t str>, last: &str, style: &Sty
     let odd = untyped.first().copied().unwrap_or(last);
     // A leading zero or plus makes a column of codes, which needs no explaining.
     let is_code = Number::parse(odd, None).is_some_and(|number| number.padded);
-    (typed.len() > untyped.len() && !is_code).then(|| odd.to_owned())
+    let amounts = untyped.iter().filter(|text| has_unit(text)).count();
+    (typed.len() + amounts > untyped.len() - amounts && !is_code).then(|| odd.to_owned())
+}
+
+/// `$12.50`, `12 %`, `3.5 kg`, `12,50 EUR`.
+fn has_unit(text: &str) -> bool {
+    let is_unit = |unit: &str| (1..=3).contains(&unit.len()) && unit.chars().all(char::is_alphabetic);
+    let amount = text.rsplit_once(' ').filter(|(_, unit)| is_unit(unit)).map_or(text, |(amount, _)| amount);
+    let amount = amount.replace(['$', '€', '£', '¥', '%'], "");
+    let is_number = |mark| Number::parse(amount.trim(), Some(mark)).is_some();
+    amount != text && (is_number(DecimalMark::Point) || is_number(DecimalMark::Comma))
 }

@@ -171,6 +171,8 @@ pub struct Cells<'t> {
     pub decoded: String,
     pub columns: Vec<Column>,
     pub bad_rows: Vec<BadRow>,
+    /// Each with its offset.
+    pub notes: Vec<(usize, Diagnostic)>,
     pub empty_rows: u64,
     /// Where the last row or line began.
     pub last_start: usize,
@@ -190,6 +192,7 @@ impl<'t> Cells<'t> {
             decoded: String::new(),
             columns: Vec::new(),
             bad_rows: Vec::new(),
+            notes: Vec::new(),
             empty_rows: 0,
             last_start: 0,
             root_element: None,

@@ -175,6 +175,9 @@ pub fn parse(
         table.add(cells, &row, is_one_column && at < filled_end);
         at = end;
     }
+    if last {
+        table.finish(cells);
+    }
     Ok(())
 }
 
@@ -188,6 +191,16 @@ impl Table {
     pub fn new(cells: &mut Cells, keys: &[Key], range: Range<usize>, document: u32) -> Self {
         cells.column_mut(ROOTS).lists.push(Cell::new(document, Kind::Row, range));
         Self { columns: keys.iter().map(|key| cells.find_or_add(ROOTS, key.clone())).collect(), document }
+    }
+
+    /// Looks at the file's last row.
+    pub fn finish(&self, cells: &mut Cells) {
+        let rows = &cells.column(ROOTS).cells;
+        let Some(row) = rows.last().filter(|row| row.parent == self.document && self.columns.len() > 1) else { return };
+        let last_cells = self.columns.iter().filter_map(|column| cells.column(*column).cells.last());
+        let first_value = last_cells.filter(|cell| cell.start >= row.start).find(|cell| cell.kind != Kind::Null);
+        let note = first_value.and_then(|cell| Some((cell.span().start, header::closing_total(cells.content(cell))?)));
+        cells.notes.extend(note);
     }
 
     #[inline]

@@ -99,7 +99,7 @@ impl Layout {
     }
 }
 
-pub fn parse(cells: &mut Cells, range: Range<usize>, document: u32, layout: &Layout) {
+pub fn parse(cells: &mut Cells, range: Range<usize>, document: u32, layout: &Layout, last: bool) {
     let mut table = Table::new(cells, &layout.columns, range.clone(), document);
     let mut row = Vec::new();
     for line in lines(cells.text, range) {
@@ -112,5 +112,8 @@ pub fn parse(cells: &mut Cells, range: Range<usize>, document: u32, layout: &Lay
             None if line.is_empty() => {}
             None => table.add(cells, &row, false),
         }
+    }
+    if last {
+        table.finish(cells);
     }
 }

@@ -9,7 +9,10 @@ use weft_model::{
 };
 
 use super::cells::{Key, Tie};
-use crate::read::{infer::number::Number, position::excerpt};
+use crate::read::{
+    infer::number::Number,
+    position::{counted, excerpt},
+};
 
 /// How many of a table's first rows are looked at.
 pub const SAMPLE_ROWS: usize = 200;
@@ -24,6 +27,14 @@ impl SampleRow {
     /// The cells up to the last one that is filled.
     pub fn extent(&self) -> usize {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// Years and periods may name columns, but a header's first name is no number, and none has a fraction.
+    fn starts_like_data(&self) -> bool {
+        let mut filled = self.cells.iter().filter(|cell| !cell.is_empty());
+        let is_year = |cell: &String| cell.parse().is_ok_and(|year: u16| (1900..2200).contains(&year));
+        filled.clone().any(|cell| is_number(cell) && cell.contains(['.', ',']))
+            || filled.next().is_some_and(|first| is_number(first) && !is_year(first))
     }
 
     fn is_numbers(&self) -> bool {
@@ -82,15 +93,29 @@ fn after_titles(rows: &[SampleRow]) -> Option<usize> {
     let last_gap = rows[..first_full].iter().rposition(|row| row.extent() == 0);
     let below_gap = last_gap.map_or(0, |gap| gap + 1);
     let header = (below_gap..=first_full).find(|row| rows[*row].extent() * 2 > width)?;
-    // Above a row of numbers, even a short row is the header.
-    Some(if rows[header].is_numbers() && last_gap.is_none_or(|gap| gap < first_filled) { first_filled } else { header })
+    // Short rows are titles only if what follows them can be a header. Else the first is the header, and the rest are too long.
+    let has_number = |row: &SampleRow| row.cells.iter().any(|cell| is_number(cell));
+    let is_barely_short = width == 2 && header == first_filled + 1 && rows[first_filled].cells.len() == 1;
+    let can_be_header =
+        !rows[header].starts_like_data() && (!is_barely_short || rows[header + 1..].iter().any(has_number));
+    Some(if can_be_header { header } else { first_filled })
 }
 
 fn skipped(rows: &[SampleRow]) -> Option<Diagnostic> {
     let first = rows.iter().flat_map(|row| &row.cells).find(|cell| !cell.is_empty())?;
-    let count = if rows.len() == 1 { "1 title row".into() } else { format!("{} title rows", rows.len()) };
+    let count = counted(rows.iter().filter(|row| row.extent() > 0).count() as u64, "title row");
     let note = Diagnostic::note(format!("skipped {count} above the table, starting with {}", excerpt(first)));
     Some(note.advise("If the table starts elsewhere, set the rows to skip."))
+}
+
+/// A warning if a table's last row calls itself a total. It may as well be data, so it is kept.
+pub fn closing_total(first_value: &str) -> Option<Diagnostic> {
+    const WORDS: [&str; 9] =
+        ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "total général"];
+    let word = first_value.trim().trim_end_matches([':', ' ']).to_lowercase();
+    let warning =
+        Diagnostic::warning(format!("the last row starts with {}, and is read as data", excerpt(first_value)));
+    WORDS.contains(&&*word).then(|| warning.advise("If it is a total, filter it out, or it will be counted twice."))
 }
 
 /// Blank and repeated names get generated ones, which never take a name that the header has.

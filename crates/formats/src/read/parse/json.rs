@@ -203,6 +203,9 @@ fn explain(error: &JiterError, text: &str) -> SyntaxError {
             format!("expected a value, but found {found}"),
             "A value is a number, true, false, null, a list, an object, or text in double quotes.",
         ),
+        LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape => {
+            ("a `\\u` escape is only half of a character".into(), "Remove it, or add its other half.")
+        }
         ExpectedSomeIdent => ("expected true, false or null".into(), "Put text in double quotes."),
         KeyMustBeAString => (format!("expected a key, but found {found}"), "Put each key in double quotes."),
         ControlCharacterWhileParsingString => (

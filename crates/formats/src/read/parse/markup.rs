@@ -3,14 +3,12 @@
 use std::ops::Range;
 
 use quick_xml::escape::{escape, partial_escape};
+use weft_model::naming::XML_NAMESPACE;
 
 use super::{
     cells::{Cell, Cells, Kind, NONE},
     entities::{self, Allowance, Entities},
 };
-
-pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
-pub const XSI_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 #[derive(Debug)]
 pub struct Declaration {

@@ -87,7 +87,7 @@ impl Syntax {
             Self::Xml => xml::parse(cells, range, document),
             Self::Csv(dialect) => csv::parse(cells, range, document, dialect, last),
             Self::FixedWidth(layout) => {
-                fixed::parse(cells, range, document, layout);
+                fixed::parse(cells, range, document, layout, last);
                 Ok(())
             }
         }

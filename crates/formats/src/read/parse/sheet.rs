@@ -4,9 +4,7 @@
 
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 
-use calamine::{
-    Data, DataRef, Dimensions, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx,
-};
+use calamine::{Data, Dimensions, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx};
 use tempfile::SpooledTempFile;
 use weft_model::{Diagnostic, diagnostic::unknown, field::position_of, format::ReadOptions};
 
@@ -68,50 +66,40 @@ fn names_of(workbook: &mut Workbook) -> Vec<String> {
     names
 }
 
+/// Also returns a note if the workbook has other sheets, and none was chosen.
 pub fn as_csv(
     bytes: Vec<u8>,
     options: &ReadOptions,
     enough: usize,
     meter: &Meter,
-) -> Result<impl Read + Send + use<>, Diagnostic> {
+) -> Result<(impl Read + Send + use<>, Option<Diagnostic>), Diagnostic> {
     let mut workbook = open(bytes)?;
     let (range_sheet, area) = match options.range.as_deref().filter(|range| !range.is_empty()) {
         Some(range) => locate(&mut workbook, range)?,
         None => (None, Dimensions::new((0, 0), (u32::MAX, u32::MAX))),
     };
     let sheets = sheets_of(&workbook);
-    let sheet = match range_sheet.as_ref().or(options.sheet.as_ref()).filter(|sheet| !sheet.is_empty()) {
+    let names = sheets.iter().map(String::as_str);
+    let candidates = match range_sheet.as_ref().or(options.sheet.as_ref()).filter(|sheet| !sheet.is_empty()) {
         Some(wanted) => {
-            let names = sheets.iter().map(String::as_str);
-            &sheets[position_of(wanted, names.clone()).ok_or_else(|| unknown("sheet", wanted, names))?]
+            let place = position_of(wanted, names.clone()).ok_or_else(|| unknown("sheet", wanted, names))?;
+            &sheets[place..=place]
         }
-        None => sheets.first().ok_or_else(|| damaged("it has no sheet with cells"))?,
+        None => &sheets[..],
     };
-    let mut csv = Csv {
-        text: Vec::new(),
-        spool: BufWriter::new(SpooledTempFile::new(SPOOL_BYTES)),
-        bytes: 0,
-        area,
-        at: (0, area.start.1),
-        width: 0,
-    };
-    if let Sheets::Xlsx(xlsx) = &mut workbook {
-        let mut cells = xlsx.worksheet_cells_reader(sheet).map_err(damaged)?;
-        while let Some(cell) = cells.next_cell().map_err(damaged)?.filter(|_| csv.bytes < enough) {
-            meter.check()?;
-            match cell.get_value() {
-                DataRef::SharedString(text) => csv.add(cell.get_position(), &Data::String(text.to_string()))?,
-                other => csv.add(cell.get_position(), &other.clone().into())?,
-            }
-        }
-    } else {
-        let range = workbook.worksheet_range(sheet).map_err(damaged)?;
-        let (top, left) = range.start().unwrap_or_default();
-        for (row, column, value) in range.used_cells() {
-            csv.add((top + row as u32, left + column as u32), value)?;
+    let spool = BufWriter::new(SpooledTempFile::new(SPOOL_BYTES));
+    let mut csv = Csv { text: Vec::new(), spool, bytes: 0, area, at: (0, area.start.1), width: 0 };
+    let mut note = None;
+    for (place, sheet) in candidates.iter().enumerate() {
+        csv.add_sheet(&mut workbook, sheet, enough, meter)?;
+        if csv.bytes > 0 {
+            let others: Vec<String> = candidates[place + 1..].iter().map(|name| format!("`{name}`")).collect();
+            let cause = format!("only the sheet `{sheet}` is read, and not {}", others.join(", "));
+            note = (!others.is_empty()).then(|| Diagnostic::note(cause).advise("Choose a sheet by name (--sheet)."));
+            break;
         }
     }
-    csv.finish().map_err(unspooled)
+    Ok((csv.finish().map_err(unspooled)?, note))
 }
 
 /// The sheet and cells of a table, a named range, or a reference such as `Sales!$B$3:$F$90`.
@@ -171,6 +159,28 @@ struct Csv {
 }
 
 impl Csv {
+    fn add_sheet(
+        &mut self,
+        workbook: &mut Workbook,
+        sheet: &str,
+        enough: usize,
+        meter: &Meter,
+    ) -> Result<(), Diagnostic> {
+        let Sheets::Xlsx(xlsx) = workbook else {
+            let range = workbook.worksheet_range(sheet).map_err(damaged)?;
+            let (top, left) = range.start().unwrap_or_default();
+            return range
+                .used_cells()
+                .try_for_each(|(row, column, value)| self.add((top + row as u32, left + column as u32), value));
+        };
+        let mut cells = xlsx.worksheet_cells_reader(sheet).map_err(damaged)?;
+        while let Some(cell) = cells.next_cell().map_err(damaged)?.filter(|_| self.bytes < enough) {
+            meter.check()?;
+            self.add(cell.get_position(), &cell.get_value().clone().into())?;
+        }
+        Ok(())
+    }
+
     fn add(&mut self, (row, column): (u32, u32), value: &Data) -> Result<(), Diagnostic> {
         let is_empty = matches!(value, Data::Empty) || matches!(value, Data::String(text) if text.is_empty());
         if is_empty || !self.area.contains(row, column) {

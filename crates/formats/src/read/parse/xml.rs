@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use weft_model::Diagnostic;
+use weft_model::{Diagnostic, naming::XSI_NAMESPACE};
 
 use super::{
     SyntaxError,
     cells::{Cell, Cells, FEW_CHILDREN, Key, Kind, NONE, ROOTS, Tie},
     entities::{Allowance, Entities},
-    markup::{self, Declaration, XSI_NAMESPACE},
+    markup::{self, Declaration},
 };
 use crate::read::{limits, position::excerpt};
 

@@ -9,10 +9,11 @@ use indexmap::IndexMap;
 use regex::Regex;
 use weft_model::{
     Structure, Type,
+    naming::field_names,
     structure::{Node, Role},
 };
 
-use crate::read::infer::names::{field_names, key_of};
+use crate::read::infer::names::key_of;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {

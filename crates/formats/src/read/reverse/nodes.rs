@@ -4,6 +4,7 @@ use arrow::datatypes::{DataType, Field, Fields};
 use weft_model::{
     Diagnostic, Type,
     format::DecimalMark,
+    naming::TEXT_FIELD,
     structure::{Node, Role},
 };
 
@@ -11,7 +12,6 @@ use crate::{
     read::{
         build::scalar::Scalar,
         infer::{
-            names::TEXT_FIELD,
             reading::{Inferrer, Member, Part, Reading},
             shape::Shape,
         },

@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use weft_model::{
     Diagnostic, Structure, Type,
+    naming::TEXT_FIELD,
     structure::{Node, Role},
 };
 
@@ -17,7 +18,6 @@ use crate::read::{
     build::Builder,
     infer::{
         declared::{Declared, key_in},
-        names::TEXT_FIELD,
         reading::Inferrer,
         shape::Shape,
     },

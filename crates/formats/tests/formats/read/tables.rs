@@ -187,3 +187,21 @@ fn a_column_of_texts_is_parsed_exactly_or_not_at_all() {
     let inferred = infer_column(&Arc::new(StringArray::from(vec![Some("1.50"), None])));
     assert_eq!(inferred.data_type(), &DataType::Decimal128(18, 2));
 }
+
+#[test]
+fn data_is_never_skipped_as_a_title() {
+    for text in ["id,name\n1,a\n2,b,c,d,e\n3,b,c,d,e\n", "a,b\n\n1,2,x\n3,4,y\n", "name\nSmith, John\nDoe, Jane\n"] {
+        let table = file("a.csv", text).read();
+        assert_eq!((table.rejects.len(), &*table.notes), (2, ""), "{text}");
+    }
+    assert_eq!(file("a.tsv", "name\nSmith, John\n").read().rows(), ["{'name':'Smith, John'}"]);
+    assert_eq!(file("a.csv", "Sales\nland,2024\nFR,5\n").read().rows(), ["{'land':'FR','2024':5}"]);
+}
+
+#[test]
+fn what_may_mislead_is_named() {
+    let notes = file("a.csv", "name,net\nA,$1.50\nB,$2\nTotal,$3.50\n").read().notes;
+    assert_has(&notes, "a.csv, line 4, column 1: the last row starts with `Total`");
+    assert_has(&notes, "`net` stays text, because it holds `$1.50`");
+    assert_has(&file("a.xlsx", workbook()).read().notes, "only the sheet `Orders` is read, and not `Stock list`");
+}

@@ -29,7 +29,9 @@ fn a_document_with_no_main_list_is_one_row() {
 
 #[test]
 fn a_document_with_no_records_gives_no_rows() {
-    for (name, text) in [("a.json", "[]"), ("a.jsonl", ""), ("a.xml", "<orders>\n</orders>")] {
+    for (name, text) in
+        [("a.json", "[]"), ("a.json", "{\"items\":[]}"), ("a.jsonl", ""), ("a.xml", "<orders>\n</orders>")]
+    {
         let table = file(name, text).read();
         assert_eq!((table.rows().len(), table.types()), (0, "{}".into()));
     }
