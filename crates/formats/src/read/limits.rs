@@ -8,6 +8,8 @@ pub const DEPTH: usize = 256;
 pub const RECORD_BYTES: usize = 256 << 20;
 /// What XML entities may expand to, beyond ten times the text that refers to them.
 pub const ENTITY_BYTES: usize = 1 << 20;
+/// XML namespace declarations in scope at once.
+pub const NAMESPACES: usize = 1000;
 /// A compressed file may always unpack to this size.
 pub const UNPACKED_BYTES: u64 = 1 << 30;
 /// Beyond [`UNPACKED_BYTES`], it may unpack to this many times its own size.
@@ -23,6 +25,11 @@ pub(super) fn sheet_too_large() -> Diagnostic {
 pub(super) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("the nesting is deeper than the limit of {DEPTH} levels"))
         .advise("Check that the file is what you meant to read.")
+}
+
+pub(super) fn too_many_namespaces() -> Diagnostic {
+    Diagnostic::error(format!("more namespaces are declared here than the limit of {NAMESPACES}"))
+        .advise("Remove those that are not used.")
 }
 
 pub(super) fn record_too_large() -> Diagnostic {

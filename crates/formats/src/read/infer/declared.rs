@@ -43,17 +43,18 @@ impl<'s> Declared<'s> {
     /// `shape` is `None` where the data has no such node.
     pub fn reading(&mut self, node: &Node, shape: Option<&Shape>) -> Result<Reading, Diagnostic> {
         let is_xml = shape.is_some_and(|shape| shape.has(Kind::Element) || shape.has(Kind::Mixed));
+        let is_crowded = shape.is_some_and(|shape| shape.crowded);
         let is_too_deep = self.inferrer.path.len() >= DEEPEST_TYPE;
         Ok(match node.kind {
             Type::Object | Type::List if shape.is_none() && !self.expands_fully => Reading::Null,
-            Type::Json | Type::Object if is_xml && (is_too_deep || node.kind == Type::Json) => {
+            Type::Json | Type::Object if is_xml && (is_too_deep || is_crowded || node.kind == Type::Json) => {
                 let tags =
                     shape.into_iter().flat_map(|shape| &shape.children).filter(|(key, _)| key.tie == Tie::Attribute);
                 let mut members = self.inferrer.members(&tags.collect::<Vec<_>>(), &key_of(node));
                 members.push(Member::content(MARKUP_FIELD, Reading::Markup, &members));
                 Reading::Object(members)
             }
-            Type::Object | Type::List if is_too_deep => Reading::Json,
+            Type::Object | Type::List if is_too_deep || is_crowded => Reading::Json,
             Type::Object => self.object(node, shape)?,
             Type::List => {
                 let items = shape.and_then(|shape| shape.children.get(&Key::item()));
@@ -97,7 +98,7 @@ impl<'s> Declared<'s> {
         let is_element = |child: &Node| child.role == Role::Element;
         let is_markup = node.mixed && (data.has(Kind::Mixed) || !all.iter().any(is_element));
         let is_xml = data.has(Kind::Element) || data.has(Kind::Plain) || node.mixed;
-        if (all.is_empty() && !is_xml) || (data.crowded && data.has(Kind::Object)) {
+        if all.is_empty() && !is_xml {
             return Ok(Reading::Json);
         }
         let children: Vec<&Node> = all.iter().filter(|child| !is_markup || child.role == Role::Attribute).collect();

@@ -5,10 +5,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::values::{Style, Values};
-use crate::read::parse::cells::{Cells, Column, Key, Kind, NONE, Tie};
-
-/// With more names than this, an object's are surely data, and are no longer kept.
-const MOST_NAMES: usize = 10_000;
+use crate::read::parse::cells::{Cells, Column, Key, Kind, MOST_NAMES, NONE, Tie};
 
 #[derive(Clone, Debug, Default)]
 pub struct Shape {

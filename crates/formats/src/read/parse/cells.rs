@@ -182,6 +182,8 @@ pub struct Cells<'t> {
     patterns: &'t Patterns,
 }
 
+/// With more names than this, an object's are surely data. They are no longer told apart, and it is kept as it came.
+pub const MOST_NAMES: usize = 10_000;
 /// Up to this many children, a search is quicker than a hash.
 pub const FEW_CHILDREN: usize = 24;
 
@@ -268,7 +270,8 @@ impl<'t> Cells<'t> {
     pub fn find_or_add_named(&mut self, parent: u32, key: Key) -> u32 {
         let matching = self.column(parent).patterns.iter().find(|pattern| pattern.matches(&key.name));
         let key = matching.map_or(key, |pattern| Key::new(Tie::Pattern, &pattern.list));
-        self.find_or_add(parent, key)
+        let is_crowded = self.column(parent).children.len() > MOST_NAMES && key.tie == Tie::Child;
+        self.find_or_add(parent, if is_crowded { Key::default() } else { key })
     }
 
     /// Records the name by which the cell that is about to be pushed matched a pattern.

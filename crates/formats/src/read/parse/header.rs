@@ -1,10 +1,10 @@
 //! Where a table starts, and what its columns are called. CSV, sheets and fixed width share these rules.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use weft_model::{
     Diagnostic, Structure,
-    field::position_of,
+    field::{free_name, position_of},
     format::{DecimalMark, ReadOptions},
 };
 
@@ -120,15 +120,23 @@ pub fn closing_total(first_value: &str) -> Option<Diagnostic> {
 
 /// Blank and repeated names get generated ones, which never take a name that the header has.
 fn keys_of(names: &[&str], has_header: bool) -> Vec<Key> {
-    let written: HashSet<&str> = names.iter().copied().collect();
-    let mut taken: HashSet<String> = HashSet::new();
-    let key_of = |(index, name): (usize, &&str)| {
-        let wanted = if name.is_empty() { format!("column_{}", index + 1) } else { name.to_string() };
-        let is_taken = |other: &str| taken.contains(other) || (other != *name && written.contains(other));
-        let free = weft_model::field::free_name(&wanted, is_taken);
-        let key = Key::new(if name.is_empty() && has_header { Tie::Unnamed } else { Tie::Child }, &free);
+    let mut taken: HashSet<String> = names.iter().map(|name| name.to_string()).collect();
+    // The last number that each name was given, so that a thousand alike cost no more than a thousand steps.
+    let mut numbers: HashMap<&str, usize> = HashMap::new();
+    let mut keys = Vec::new();
+    for (index, name) in names.iter().copied().enumerate() {
+        let number = numbers.entry(name).or_default();
+        *number += 1;
+        let free = match *number {
+            _ if name.is_empty() => free_name(&format!("column_{}", index + 1), |other| taken.contains(other)),
+            1 => name.to_owned(),
+            _ => {
+                *number = (*number..).find(|next| !taken.contains(&format!("{name}_{next}"))).unwrap_or_default();
+                format!("{name}_{number}")
+            }
+        };
+        keys.push(Key::new(if name.is_empty() && has_header { Tie::Unnamed } else { Tie::Child }, &free));
         taken.insert(free);
-        key
-    };
-    names.iter().enumerate().map(key_of).collect()
+    }
+    keys
 }

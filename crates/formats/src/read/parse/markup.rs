@@ -19,6 +19,8 @@ pub struct Declaration {
     pub span: Range<usize>,
     /// The declaration that was the latest in scope before this one.
     pub outer: u32,
+    /// How many were in scope then.
+    pub depth: usize,
 }
 
 /// What the XML documents of a block declare. A scope is the index of its latest declaration.

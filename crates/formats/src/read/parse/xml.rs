@@ -263,7 +263,17 @@ impl<'t> Parser<'_, 't> {
             Some(prefix) => {
                 let (prefix, uri) = (prefix.to_owned(), self.cells.content(&cell).to_owned());
                 let declarations = &mut self.cells.scopes.declarations;
-                declarations.push(Declaration { prefix, uri, span: element_start..usize::MAX, outer: self.scope });
+                let depth = declarations.get(self.scope as usize).map_or(0, |outer| outer.depth + 1);
+                if depth >= limits::NAMESPACES {
+                    return Err(Box::new(SyntaxError::at(start, limits::too_many_namespaces())));
+                }
+                declarations.push(Declaration {
+                    prefix,
+                    uri,
+                    depth,
+                    span: element_start..usize::MAX,
+                    outer: self.scope,
+                });
                 self.scope = declarations.len() as u32 - 1;
             }
             None => self.attributes.push(Attribute { name, cell }),

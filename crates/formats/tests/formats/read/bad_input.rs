@@ -100,3 +100,16 @@ fn a_read_can_be_cancelled() {
     meter.cancelled.store(true, std::sync::atomic::Ordering::Relaxed);
     assert!(files.source.read(&inference, &meter).next().unwrap().is_err());
 }
+
+#[test]
+fn namespaces_have_a_limit() {
+    let declarations: String = (0..=limits::NAMESPACES).map(|number| format!(" xmlns:p{number}='u'")).collect();
+    assert_has(&file("a.xml", format!("<a{declarations}/>")).error(), "limit of 1000");
+}
+
+#[test]
+fn unpacking_has_a_limit() {
+    let line = format!("1{}1\n", " ".repeat(1 << 16));
+    let packed = zstd::encode_all(line.repeat(256).as_bytes(), 1).unwrap().repeat(80);
+    assert_has(&file("a.jsonl.zst", packed).error(), "unpacks beyond the limit of 1 GiB");
+}

@@ -10,7 +10,7 @@ use proptest::{
 use serde_json::{Map, Value, json};
 use weft_formats::write::{Target, Writer};
 
-use super::{Table, file};
+use super::{Files, Table, file};
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
@@ -19,6 +19,10 @@ fn seeded(cases: u32) -> Config {
 impl Table {
     /// Writes the rows and reads them again.
     fn through(&self, name: &str) -> Table {
+        self.written(name).read()
+    }
+
+    pub(super) fn written(&self, name: &str) -> Files {
         let files = file(name, "");
         let out = Box::new(File::create(&files.source.files[0].path).unwrap());
         let mut writer = Writer::create(&Target { name: name.into(), ..Target::default() }, out, None).unwrap();
@@ -28,7 +32,7 @@ impl Table {
             assert!(refusals.is_empty(), "{refusals:?}");
         }
         writer.finish().unwrap();
-        files.read()
+        files
     }
 
     fn values(&self) -> Value {

@@ -7,7 +7,7 @@ use weft_model::{Structure, Type, diagnostic::Fix, structure::Node};
 use super::{Files, assert_has, file, files};
 
 impl Files {
-    fn reversed(&self) -> Structure {
+    pub(super) fn reversed(&self) -> Structure {
         reverse::samples(&self.source, &Meter::default()).unwrap().structure
     }
 

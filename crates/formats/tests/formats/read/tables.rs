@@ -205,3 +205,14 @@ fn what_may_mislead_is_named() {
     assert_has(&notes, "`net` stays text, because it holds `$1.50`");
     assert_has(&file("a.xlsx", workbook()).read().notes, "only the sheet `Orders` is read, and not `Stock list`");
 }
+
+#[test]
+#[ignore = "needs ../shared/samples"]
+fn each_kind_of_workbook_has_the_same_dates() {
+    for name in ["date.xls", "date.xlsx", "date_1904.xlsx", "date.ods"] {
+        let path = format!("{}/../../../shared/samples/excel/{name}", env!("CARGO_MANIFEST_DIR"));
+        let rows =
+            file(name, std::fs::read(path).unwrap()).with(json!({"header": false, "range": "A1:B1"})).read().rows();
+        assert_eq!(rows, ["{'column_1':'2021-01-01','column_2':15}"], "{name}");
+    }
+}

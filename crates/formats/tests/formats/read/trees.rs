@@ -138,3 +138,26 @@ fn texts_are_parsed_as_documents() {
     assert_eq!(kind, "[integer]");
     assert_has(&error, "at line 1, column 4 of `[1,`");
 }
+
+#[test]
+fn an_object_with_too_many_names_is_kept_whole() {
+    let members: Vec<String> = (0..10_050).map(|number| format!("'k{number}':[{{'a':1}}]")).collect();
+    let object = format!("{{{}}}", members.join(","));
+    assert!(file("a.json", object.replace('\'', "\"")).read().rows() == [format!("{{'value':{object}}}")]);
+    let elements: String = (0..10_050).map(|number| format!("<k{number}>1</k{number}>")).collect();
+    assert!(file("a.xml", format!("<r>{elements}</r>")).read().rows() == [format!("{{'#xml':'{elements}'}}")]);
+}
+
+#[test]
+fn parquet_files_take_record_paths_masks_and_structures() {
+    let orders = file("a.json", ORDERS).read().written("a.parquet");
+    let bytes = std::fs::read(&orders.source.files[0].path).unwrap();
+    let mut lines = files(&[("a.parquet", &bytes), ("b.parquet", &bytes)]).with(json!({"records": "lines"}));
+    lines.source.properties = vec![Property::FileNumber, Property::NodePosition];
+    let last = "{'shop':'S','total':9,'parent_id':1,'tags':['a'],'id':8,'n':3,'file_number':2,'node_position':2}";
+    assert_eq!(lines.read().rows()[3..], [last]);
+    let rows = orders.read().rows();
+    let saved = orders.reversed();
+    assert_eq!(orders.by(&saved).read().rows(), rows);
+    assert_eq!(files(&[("a.parquet", &bytes[..]), ("b.jsonl", b"{\"id\":3}")]).read().rows().len(), 3);
+}
