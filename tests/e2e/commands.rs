@@ -60,6 +60,8 @@ fn convert_reads_masks_odd_names_and_stdin() {
     assert_eq!(sandbox.text("${n} [2].csv"), "n\n3\n");
     assert_eq!(sandbox.pipe("a,b\n1,2\n", "convert - - --from csv --to tsv").succeeds(), "a\tb\n1\t2\n");
     assert_eq!(sandbox.pipe("a,b\nc,d\n", "convert - - --from csv --no-header").succeeds().lines().count(), 2);
+    assert_eq!(sandbox.pipe("a,b\n", "convert - - --from csv --no-header --to tsv").succeeds(), "a\tb\n");
+    sandbox.weft("convert in/a.csv - --sheet A").ends(0, &["sheet does not apply"]);
     sandbox.pipe("n\n1\n", "convert - -").ends(2, &["--from"]);
 }
 
@@ -123,5 +125,6 @@ fn a_reader_that_stops_early_is_no_error() {
 fn the_designer_says_when_there_is_no_display_or_project() {
     let sandbox = Sandbox::with_example();
     sandbox.weft("project").ends(1, &["no display", "weft --help"]);
-    sandbox.weft("chek").ends(2, &["no project", "weft --help"]);
+    sandbox.weft("nowhere").ends(2, &["no project", "weft --help"]);
+    sandbox.weft("chek project").ends(2, &["no command `chek`", "`check`"]);
 }

@@ -1,9 +1,16 @@
 //! What the command line accepts. The doc comments are its help.
 
-use std::path::PathBuf;
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use weft_model::format::{DecimalMark, Format, ReadOptions};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use weft_model::{
+    Diagnostic,
+    diagnostic::{closest, unknown},
+    format::{DecimalMark, Format, ReadOptions},
+};
 
 const EXIT_STATUSES: &str = "Exit status: 0 done, 1 the run failed, 2 the call or the project is invalid, \
     3 done but rows were rejected and no wire took them.";
@@ -17,6 +24,21 @@ pub struct Arguments {
     pub project: Option<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+impl Arguments {
+    /// Exits after printing help or what is wrong with the call.
+    pub fn read() -> Result<Self, Diagnostic> {
+        let (command, words) = (Self::command(), env::args_os().collect::<Vec<_>>());
+        let names = || command.get_subcommands().map(clap::Command::get_name).chain(["help"]);
+        let first = words.get(1).map(|word| word.to_string_lossy()).unwrap_or_default();
+        // clap would take a mistyped command for a project, and then blame the next word.
+        let is_stray = !first.starts_with('-') && !names().any(|name| name == first) && !Path::new(&*first).exists();
+        if is_stray && (words.len() > 2 || closest(&first, names()).is_some()) {
+            return Err(unknown("command", &first, names()));
+        }
+        Ok(Self::parse_from(words))
+    }
 }
 
 #[derive(Subcommand)]

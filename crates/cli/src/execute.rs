@@ -53,12 +53,12 @@ fn cancel_on_signal(control: Control) {
 fn show_progress(control: &Control, finished: &mpsc::Receiver<()>) {
     let style =
         ProgressStyle::with_template("{spinner} {bar:30} {binary_bytes} of {binary_total_bytes}, {msg}, {elapsed}");
-    let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
+    let bar = ProgressBar::new(control.progress().bytes_to_read).with_style(style.expect("the template is valid"));
     while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
         let progress = control.progress();
+        bar.set_message(counted(progress.counts.iter().map(|count| count.rows).max().unwrap_or(0), "row"));
         bar.set_length(progress.bytes_to_read);
         bar.set_position(progress.bytes_read.min(progress.bytes_to_read));
-        bar.set_message(counted(progress.counts.iter().map(|count| count.rows).max().unwrap_or(0), "row"));
     }
     bar.finish_and_clear();
 }

@@ -11,6 +11,7 @@ use weft_engine::Job;
 use weft_model::{
     Diagnostic, Pipeline, Place, Project, Settings, Step, StepId, Wire,
     expression::literal,
+    form::Form,
     format::{Format, ReadOptions, WriteOptions, extension_of},
     run::{RunReport, Status},
     steps::{self, ReadFile, WriteFile},
@@ -41,16 +42,9 @@ pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
     }
     let from = read.options.format.or(Format::of_file(&convert.input)).or(saved.format);
     require_format(&convert.input, from)?;
+    warn_of_idle_options(&read.options, from);
     if from == write.options.format {
-        let reshapes = |options: &ReadOptions| options.records.is_some() || options.name_pattern.is_some();
-        read.verbatim = !reshapes(&read.options) && !reshapes(&saved) && has_one_shape(&convert.input, from)?;
-        write.structure =
-            read.structure.clone().filter(|_| read.verbatim || !matches!(from, Some(Format::Json | Format::Xml)));
-        // A copy keeps its separator, but a .tsv that becomes a .csv is no copy.
-        let to_csv = convert.to.map_or(extension_of(&convert.output).0 == "csv", |to| to == FormatName::Csv);
-        if to_csv && ["tsv", "tab", "psv"].contains(&&*extension_of(&convert.input).0) {
-            write.options.separator = Some(",".into());
-        }
+        keep_shape(&mut read, &mut write, &saved, convert)?;
     }
     let mut pipeline = Pipeline::default();
     let read = add(&mut pipeline, "read", read, &[]);
@@ -59,11 +53,32 @@ pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
     Ok(conclude(&run(&job, &convert.output), &job.folder, &convert.running))
 }
 
-/// Several tables make one longer table, but several documents do not make one document of the same shape.
-fn has_one_shape(input: &str, format: Option<Format>) -> Result<bool, Diagnostic> {
-    let is_table = !matches!(format, Some(Format::Json | Format::Xml));
-    let here = current_folder()?;
-    Ok(is_table || input == STANDARD || weft_engine::matching_files(&here, input).map_or(0, |files| files.len()) <= 1)
+/// Between two files of one format, the output is spelled and shaped as the input, unless an option reshapes it.
+fn keep_shape(
+    read: &mut ReadFile,
+    write: &mut WriteFile,
+    saved: &ReadOptions,
+    convert: &Convert,
+) -> Result<(), Diagnostic> {
+    let options = read.options.clone().or(saved.clone());
+    // Several tables make one longer table, but several documents do not make one document of the same shape.
+    let is_table = !matches!(write.options.format, Some(Format::Json | Format::Xml));
+    let files = weft_engine::matching_files(&current_folder()?, &convert.input).map_or(0, |files| files.len());
+    read.verbatim = options.records.is_none() && options.name_pattern.is_none() && (is_table || files <= 1);
+    write.structure = read.structure.clone().filter(|_| read.verbatim || is_table);
+    write.options.header = options.header;
+    Ok(())
+}
+
+/// `--sheet` on a CSV file means that the user has another file in mind.
+fn warn_of_idle_options(options: &ReadOptions, format: Option<Format>) {
+    let (Some(format), Ok(values)) = (format, serde_json::to_value(options)) else { return };
+    for setting in Form::of::<ReadOptions>().settings.iter().filter(|setting| values.get(&setting.key).is_some()) {
+        if !setting.formats.is_empty() && !setting.formats.contains(&format) {
+            let cause = format!("the option for the {} does not apply to this format", setting.label.to_lowercase());
+            console::tell(&Diagnostic::warning(cause));
+        }
+    }
 }
 
 pub fn sql(sql: &Sql) -> Result<Status, Diagnostic> {
@@ -89,6 +104,9 @@ pub fn sql(sql: &Sql) -> Result<Status, Diagnostic> {
     add(&mut pipeline, "write", writer(&output, sql.to, FormatName::Csv)?, &[query]);
     let job = job("sql", Project::default(), pipeline, &sql.running)?;
     let mut report = run(&job, &output);
+    if tables.is_empty() && report.status == Status::Invalid {
+        report.diagnostics.push(Diagnostic::note("no file is named after the query, so there are no tables"));
+    }
     if let Some(rows) = rows.filter(|_| !report.written.is_empty()) {
         report.written.iter_mut().for_each(|written| written.path = STANDARD.into());
         if console::print(|out| table::print(&rows, out)) == Status::Failed {
@@ -160,8 +178,12 @@ fn job(name: &str, mut project: Project, pipeline: Pipeline, running: &Running) 
 fn run(job: &Job, output: &str) -> RunReport {
     let mut report = execute(job, output == STANDARD && io::stdout().is_terminal());
     for problem in &mut report.diagnostics {
-        // The user never saw this pipeline, so its name and its steps' would only puzzle.
+        // The user never saw this pipeline, so its names, and advice about its steps, would only puzzle.
         problem.place = Place { asset: None, step: None, setting: None, ..problem.place.clone() };
+        let advice = problem.advice.take().unwrap_or_default();
+        let sentences =
+            advice.split_inclusive(". ").filter(|said| !said.contains(" step") && !said.contains(" project"));
+        problem.advice = Some(sentences.collect::<String>().trim_end().to_owned()).filter(|advice| !advice.is_empty());
     }
     report
 }

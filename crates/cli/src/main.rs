@@ -12,7 +12,6 @@ mod window;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use weft_model::{Diagnostic, run::Status};
 
 use crate::arguments::{Arguments, Command};
@@ -21,7 +20,7 @@ use crate::arguments::{Arguments, Command};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let status = dispatch(Arguments::parse()).unwrap_or_else(|problem| {
+    let status = Arguments::read().and_then(dispatch).unwrap_or_else(|problem| {
         console::tell(&problem);
         Status::Invalid
     });

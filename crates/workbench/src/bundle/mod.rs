@@ -150,7 +150,8 @@ fn is_portable(path: &str) -> bool {
         // Windows ignores a name's closing dots and spaces, and knows `.git` also as `GIT~1`.
         let name = part.trim_end_matches(['.', ' ']).to_lowercase();
         let is_reserved = ["", STATE_FOLDER, ".git", "git~1", "weft~1"].contains(&&*name);
-        !is_reserved && !part.contains(['\\', '\0']) && !(cfg!(windows) && part.contains(':'))
+        let separates = |c| matches!(c, '\\' | '\0') || (cfg!(windows) && c == ':');
+        !is_reserved && !part.contains(separates)
     })
 }
 
