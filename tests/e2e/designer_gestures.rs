@@ -266,3 +266,16 @@ fn a_pipeline_is_renamed_and_deleted_on_disk_and_undo_brings_it_back() {
     driver.expect_value("Wire from orders to save", "3");
     driver.wait_until("the file to be back", |_| exists("Main"));
 }
+
+#[test]
+fn a_step_dropped_on_another_follows_it_and_a_loose_one_is_dragged_into_a_wire() {
+    let (mut driver, _folder) = open_orders();
+    let (palette, empty) = (driver.rect("Add Distinct").center(), driver.canvas(0.5, 0.15));
+    driver.drag(palette, empty);
+    driver.drag_onto("Step Distinct", "Wire from orders to save");
+    driver.expect_value("Wire from Distinct to save", "3");
+    driver.drag_onto("Add Limit", "Step Distinct");
+    driver.expect_value("Wire from Distinct to Limit", "3");
+    driver.key(Key::ArrowLeft);
+    driver.expect_value("Step name", "Distinct");
+}

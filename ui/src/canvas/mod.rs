@@ -10,7 +10,7 @@ mod steps;
 mod wires;
 
 use egui::{DragAndDrop, Key, Mesh, PointerButton, Popup, Pos2, Rect, Response, Sense, Ui, Vec2, WidgetType, vec2};
-use weft_model::{Pipeline, Step, StepId};
+use weft_model::{Pipeline, Step, StepId, Wire, steps::Family};
 
 use self::{
     camera::Camera,
@@ -59,10 +59,17 @@ impl Canvas {
         let hovered = background.hover_pos().and_then(|point| scene.wire_near(point, CLICK_REACH));
         wires::show(self, ui, &scene, splicing.or(hovered));
         steps::show(self, ui, &scene);
+        splicing.into_iter().for_each(|wire| wires::paint_over_steps(ui, &scene, wire));
         self.answer_background(ui, &background, &scene);
         self.continue_drag(ui, &scene, splicing);
         if let Some(dragged) = background.dnd_release_payload::<DraggedStep>() {
-            let placement = Placement { at: self.pointer, link: splicing.cloned().map(Link::Within) };
+            // A step that is dropped on another comes after it.
+            let under =
+                ui.pointer_latest_pos().and_then(|point| scene.step_near(point)).filter(|_| takes_rows(&dragged.0));
+            let placement = match (splicing, under.and_then(|step| pipeline.main_output(step))) {
+                (None, Some(port)) => Placement { at: None, link: Some(Link::After(port)) },
+                _ => Placement { at: self.pointer, link: splicing.cloned().map(Link::Within) },
+            };
             workspace.act(ProjectAction::AddStep { step: Box::new(dragged.0.clone()), placement });
         }
         walk_by_arrows(self, ui, &scene);
@@ -111,7 +118,7 @@ impl Canvas {
     }
 
     /// The wire that would take in the step that is being dragged, if it were dropped now.
-    fn wire_to_splice<'s>(&self, ui: &Ui, scene: &'s Scene) -> Option<&'s weft_model::Wire> {
+    fn wire_to_splice<'s>(&self, ui: &Ui, scene: &'s Scene) -> Option<&'s Wire> {
         let from_sidebar = DragAndDrop::payload::<DraggedStep>(ui);
         let loose = self.moving(ui).and_then(|(moved, _)| {
             let id = moved.only_step()?;
@@ -119,8 +126,8 @@ impl Canvas {
             scene.pipeline.steps.get(id).filter(|_| !is_wired)
         });
         let step = from_sidebar.as_ref().map(|dragged| &dragged.0).or(loose)?;
-        let takes_rows = step.settings.kind().about().family != weft_model::steps::Family::Source;
-        scene.wire_near(self.camera.on_screen(self.pointer?), DROP_REACH).filter(|_| takes_rows)
+
+        scene.wire_near(self.camera.on_screen(self.pointer?), DROP_REACH).filter(|_| takes_rows(step))
     }
 
     fn answer_background(&mut self, ui: &Ui, background: &Response, scene: &Scene) {
@@ -193,6 +200,10 @@ impl Canvas {
             of_all.iter().for_each(|command| command.menu_row(ui, workspace));
         });
     }
+}
+
+fn takes_rows(step: &Step) -> bool {
+    step.settings.kind().about().family != Family::Source
 }
 
 /// An arrow key selects the nearest step in its direction.

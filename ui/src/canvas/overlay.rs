@@ -74,7 +74,8 @@ pub fn float(ui: &mut Ui, corner: Pos2, buttons: impl FnOnce(&mut Ui)) {
 fn show_minimap(canvas: &mut Canvas, ui: &Ui, scene: &Scene, screen: Rect) {
     let colors = colors(ui);
     let (id, content) = (ui.id().with("minimap"), layout::bounds(scene.steps.values().chain(&scene.notes).copied()));
-    if screen.contains_rect(content) && !ui.is_being_dragged(id) {
+    let has_room = screen.width() > 3.0 * MINIMAP.x;
+    if !has_room || (screen.contains_rect(content) && !ui.is_being_dragged(id)) {
         return;
     }
     let map = Align2::RIGHT_BOTTOM.align_size_within_rect(MINIMAP, screen.shrink(space::L));

@@ -43,6 +43,13 @@ pub fn show(canvas: &Canvas, ui: &Ui, scene: &Scene, highlighted: Option<&Wire>)
     }
 }
 
+/// Marks the wire that a dragged step would go into, and which that step may well be hiding.
+pub fn paint_over_steps(ui: &Ui, scene: &Scene, wire: &Wire) {
+    for (_, path) in scene.wires.iter().filter(|(laid, _)| *laid == wire) {
+        ui.painter().line(path.clone(), Stroke::new(space::S * scene.zoom, colors(ui).accent.gamma_multiply(0.35)));
+    }
+}
+
 fn show_count(ui: &Ui, scene: &Scene, wire: &Wire, center: Pos2) {
     let (colors, workspace) = (colors(ui), scene.workspace);
     let rows = workspace.rows_at(&wire.from);

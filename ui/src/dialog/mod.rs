@@ -100,7 +100,7 @@ fn new_project(ui: &mut Ui, parent: &str, name: &mut String, is_fresh: &mut bool
             outbox.act(Dialog::pick(Purpose::PlaceProject { name: name.clone() }, parent, ""));
         }
     };
-    bar(ui, size::ICON, change, |ui| _ = short_label(ui, parent, text::body(), colors.text));
+    bar(ui, size::SMALL_CONTROL, change, |ui| _ = short_label(ui, parent, text::body(), colors.text));
     ui.add_space(space::S);
     let is_named = !name.trim().is_empty();
     let answer = footer(ui, "Create", is_named, |_| {}).or((is_named && entered(ui, &typed)).then_some(true));

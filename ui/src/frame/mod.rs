@@ -4,7 +4,7 @@ mod sidebar;
 pub mod toasts;
 pub mod top_bar;
 
-use egui::{CentralPanel, Frame, Panel, PointerButton, Rangef, ScrollArea, Ui};
+use egui::{CentralPanel, Frame, Panel, PointerButton, Rangef, ScrollArea, Sense, Ui};
 use egui_phosphor::regular as icon;
 use weft_model::{
     AssetId, AssetKind,
@@ -12,7 +12,8 @@ use weft_model::{
 };
 
 use crate::{
-    action::ProjectAction,
+    action::{Placement, ProjectAction},
+    canvas::DraggedStep,
     command::Command,
     dock, settings, structure,
     theme::{colors, size, space, text},
@@ -47,7 +48,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
     let left = Panel::left("sidebar").frame(plain.fill(colors.recess));
     sized(ui, "sidebar", left, 224.0, Rangef::new(176.0, 360.0), &|ui| sidebar::show(ui, workspace));
     if let Some((_, pipeline)) = workspace.pipeline() {
-        let heights = Rangef::new(size::TABS, (window.y - 240.0).max(size::TABS));
+        let heights = Rangef::new(size::TABS, (window.y - 344.0).max(size::TABS));
         sized(ui, "dock", Panel::bottom("dock").frame(plain), 296.0, heights, &|ui| {
             dock::show(ui, workspace, pipeline)
         });
@@ -70,6 +71,11 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
 
 fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
     let Some(asset) = workspace.active.clone() else {
+        let area = ui.interact(ui.max_rect(), ui.id().with("no pipeline"), Sense::hover());
+        if let Some(dragged) = area.dnd_release_payload::<DraggedStep>() {
+            workspace
+                .act(ProjectAction::AddStep { step: Box::new(dragged.0.clone()), placement: Placement::default() });
+        }
         let advice = "A pipeline reads data, reshapes it and writes it. Drop a file here to start one.";
         if empty_state(
             ui,

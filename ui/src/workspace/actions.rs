@@ -12,6 +12,7 @@ use super::Workspace;
 use crate::{
     action::{ProjectAction, Selection},
     canvas::layout,
+    dock::DockTab,
 };
 
 impl Workspace {
@@ -38,7 +39,12 @@ impl Workspace {
                 let pointer = self.canvas().and_then(|canvas| canvas.pointer);
                 self.paste(excerpt.map_err(no_steps)?, pointer)?;
             }
-            ProjectAction::Select(selection) => self.set_selection(selection),
+            ProjectAction::Select(selection) => {
+                if selection.only_step().is_some() || selection.wire.is_some() {
+                    self.dock = DockTab::Data;
+                }
+                self.set_selection(selection);
+            }
             ProjectAction::ShowPort(port) => self.chosen_port = Some(port),
             ProjectAction::ShowRow(row) => self.row = row,
             ProjectAction::ShowDock(tab) => self.dock = tab,
