@@ -9,7 +9,8 @@ use crate::{
     field::position_of,
     form::TextKind,
     preview::Summary,
-    steps::fields::Change,
+    setting::FieldName,
+    steps::{Join, fields::Change},
 };
 
 #[derive(Clone)]
@@ -89,49 +90,76 @@ fn names_at<'a>(known: &'a Summary, port: &Port) -> Vec<&'a str> {
 }
 
 fn follow(pipeline: &mut Pipeline, origin: &StepId, renamed: Renamed, known: &Summary) {
-    let mut carried = HashMap::from([(origin.clone(), renamed)]);
+    let (mut carried, mut afterwards) = (HashMap::from([(origin.clone(), renamed)]), Vec::new());
     for id in pipeline.in_order().into_iter().cloned().collect::<Vec<_>>() {
         let inputs: Vec<Port> = pipeline.inputs_of(&id).into_iter().map(|wire| wire.from.clone()).collect();
-        let carries: Vec<bool> = inputs.iter().map(|port| carried.contains_key(&port.step)).collect();
         let Some(renamed) = inputs.iter().find_map(|port| carried.get(&port.step)).cloned() else { continue };
-        let others = inputs.iter().filter(|port| !carried.contains_key(&port.step));
-        let has_namesake = others.flat_map(|port| names_at(known, port)).any(|name| name == renamed.from);
-        let fields: Vec<&str> = inputs.iter().flat_map(|port| names_at(known, port)).collect();
-        if let Some(renamed) = update(&mut pipeline.steps[&id], renamed, &carries, has_namesake, &fields) {
-            carried.insert(id, renamed);
+        let sides: Vec<Side> = inputs
+            .iter()
+            .map(|port| Side { port, carries: carried.contains_key(&port.step), names: names_at(known, port) })
+            .collect();
+        let step = &mut pipeline.steps[&id];
+        let onward = match (&mut step.settings, &sides[..], &renamed.list) {
+            (Settings::Join(join), [left, right], None) => {
+                let [displaced, onward, freed] = update_join(join, &renamed, left, right);
+                displaced.into_iter().for_each(|displaced| follow(pipeline, &id, displaced, known));
+                afterwards.extend(freed.map(|freed| (id.clone(), freed)));
+                onward
+            }
+            // Another input has a field of the old name, which keeps it.
+            _ if sides.iter().any(|side| !side.carries && side.names.contains(&&*renamed.from)) => None,
+            _ => update(step, renamed, &sides.iter().flat_map(|side| side.names.clone()).collect::<Vec<_>>()),
+        };
+        carried.extend(onward.map(|renamed| (id, renamed)));
+    }
+    afterwards.into_iter().for_each(|(join, renamed)| follow(pipeline, &join, renamed, known));
+}
+
+/// One input of a step.
+struct Side<'a> {
+    port: &'a Port,
+    /// The renamed field comes in here.
+    carries: bool,
+    names: Vec<&'a str>,
+}
+
+/// Updates the keys. A right field has a prefix for as long as it clashes with a left one, so this gives three renames
+/// for later steps: of a field that now clashes, of the renamed field, and of one that is named after its old name.
+fn update_join(join: &mut Join, renamed: &Renamed, left: &Side, right: &Side) -> [Option<Renamed>; 3] {
+    let (from, to) = (&*renamed.from, &*renamed.to);
+    let prefixed = |name: &str| format!("{}_{name}", right.port.step);
+    // A key appears once, under its left name.
+    let [from_is_key, to_is_key] =
+        [from, to].map(|name| position_of(name, join.keys.iter().map(|key| &*key.right)).is_some());
+    for key in &mut join.keys {
+        for (side, name) in [(left, &mut key.left.0), (right, &mut key.right.0)] {
+            if side.carries && renamed.is_meant_by(name, &side.names) {
+                *name = to.into();
+            }
+        }
+    }
+    let if_so = |is_so: bool, from: &str, to: &str| is_so.then(|| Renamed::new(from, to));
+    match (left.carries, right.carries) {
+        (true, true) => [None, Some(renamed.clone()), if_so(!from_is_key, &prefixed(from), &prefixed(to))],
+        (true, false) => [
+            if_so(right.names.contains(&to) && !to_is_key, to, &prefixed(to)),
+            Some(renamed.clone()),
+            if_so(right.names.contains(&from) && !from_is_key, &prefixed(from), from),
+        ],
+        (false, _) => {
+            let joined = |name: &str| if left.names.contains(&name) { prefixed(name) } else { name.into() };
+            [None, if_so(!from_is_key, &joined(from), &joined(to)), None]
         }
     }
 }
 
 /// Updates a step that the field reaches. Gives the rename as later steps see it, if they do.
-fn update(
-    step: &mut Step,
-    mut renamed: Renamed,
-    carries: &[bool],
-    has_namesake: bool,
-    fields: &[&str],
-) -> Option<Renamed> {
-    let passes = match &mut step.settings {
+fn update(step: &mut Step, mut renamed: Renamed, fields: &[&str]) -> Option<Renamed> {
+    let passes = match step.settings {
         Settings::Fields(_) => update_changes(step, &renamed, 0, fields),
-        Settings::Join(join) if renamed.list.is_none() => {
-            let (left, right) = (carries.first() == Some(&true), carries.get(1) == Some(&true));
-            let mut is_right_key = false;
-            for key in &mut join.keys {
-                if left && renamed.is_meant_by(&key.left, fields) {
-                    key.left.0.clone_from(&renamed.to);
-                }
-                if right && renamed.is_meant_by(&key.right, fields) {
-                    key.right.0.clone_from(&renamed.to);
-                    is_right_key = true;
-                }
-            }
-            // A key keeps its left name, and so does a name that both sides have.
-            left || !(is_right_key || has_namesake)
-        }
-        _ if has_namesake => false,
         _ => !update_texts(step, &renamed, fields, |_| true),
     };
-    let has = |names: &[crate::setting::FieldName], name: &str| position_of(name, names.iter().map(|n| &**n)).is_some();
+    let has = |names: &[FieldName], name: &str| position_of(name, names.iter().map(|n| &**n)).is_some();
     match &step.settings {
         Settings::Nest(nest) if renamed.list.is_none() && !has(&nest.by, &renamed.to) => {
             renamed.list = Some(nest.into.to_string());

@@ -50,7 +50,7 @@ fn a_renamed_field_is_followed_through_expressions_lists_and_file_names() {
 
 fn joined() -> (Pipeline, Summary) {
     let steps = json!({
-        "left": ["rows", {}],
+        "left": ["rows", {"fields": [{"name": "id"}, {"name": "name"}]}],
         "shop": ["rows", {"fields": [{"name": "id"}, {"name": "name"}, {"name": "city"}]}],
         "join": ["join", {"keys": [{"left": "id", "right": "id"}]}],
         "after": ["distinct", {"by": ["id", "name", "city", "shop_name"]}],
@@ -66,7 +66,19 @@ fn a_namesake_from_another_input_keeps_its_name() {
         set(&mut pipeline, "shop", &format!("/fields/{index}/name"), json!(name), &known);
     }
     assert_eq!(settings(&pipeline, "join")["keys"], json!([{"left": "id", "right": "key"}]));
-    assert_eq!(settings(&pipeline, "after")["by"].as_array().unwrap()[..3], ["id", "name", "town"]);
+    assert_eq!(settings(&pipeline, "after")["by"], json!(["id", "name", "town", "title"]));
+}
+
+#[test]
+fn fields_that_start_or_stop_clashing_in_a_join_keep_their_references() {
+    let (mut pipeline, known) = joined();
+    set(&mut pipeline, "left", "/fields/1/name", json!("city"), &known);
+    assert_eq!(settings(&pipeline, "after")["by"], json!(["id", "city", "shop_city", "name"]));
+
+    let (mut pipeline, _) = joined();
+    let known = knowing(&[("left", &["id", "name", "town"]), ("shop", &["id", "name", "city"])]);
+    set(&mut pipeline, "shop", "/fields/2/name", json!("town"), &known);
+    assert_eq!(settings(&pipeline, "after")["by"], json!(["id", "name", "shop_town", "shop_name"]));
 }
 
 #[test]
