@@ -279,3 +279,25 @@ fn a_step_dropped_on_another_follows_it_and_a_loose_one_is_dragged_into_a_wire()
     driver.key(Key::ArrowLeft);
     driver.expect_value("Step name", "Distinct");
 }
+
+#[test]
+fn the_engine_takes_what_the_condition_builder_writes_for_each_type() {
+    let (mut driver, folder) = open_orders();
+    let rows = "day,at,zoned,name\n2026-01-05,2026-01-05T08:00:00,2026-01-05T08:00:00Z,50% o'clock\n\
+        2026-03-05,2026-03-05T08:00:00,2026-03-05T08:00:00Z,500\n2026-03-06,,,\n";
+    fs::write(folder.path().join("orders.csv"), rows).unwrap();
+    splice(&mut driver, "Filter");
+    for (field, test, value) in [
+        ("day", "is before", "2026-02-01"),
+        ("at", "is after", "2026-02-01"),
+        ("zoned", "is up to", "2026-02-01 12:00:00"),
+        ("name", "contains", "% o'"),
+    ] {
+        driver.choose("Add condition", field);
+        driver.choose("Test of condition 1", test);
+        driver.fill("Value of condition 1", value);
+        driver.expect_value("Wire from Filter to save", "1");
+        driver.click("Remove condition 1");
+        driver.expect_value("Step Filter", "error");
+    }
+}

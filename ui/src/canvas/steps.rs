@@ -89,6 +89,8 @@ pub fn show(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
         }
         if let Some(problem) = worst.filter(|problem| problem.severity > Severity::Note) {
             response.on_hover_ui(|ui| _ = prose(ui, &explained(problem), text::body(), colors(ui).text));
+        } else if canvas.drag.is_none() {
+            response.on_hover_ui(|ui| _ = ui.label(format!("{name}\n{}", step.settings.summary())));
         }
         for side in [Side::Input, Side::Output].into_iter().filter(|_| scene.is_legible()) {
             scene
@@ -138,7 +140,11 @@ fn paint_badge(ui: &Ui, scene: &Scene, center: Pos2, state: State) {
         State::Waiting => {}
         State::Running => {
             ui.painter().circle(center, radius, colors.raised, Stroke::new(1.0, colors.outline));
-            egui::Spinner::new().color(color).paint_at(ui, Rect::from_center_size(center, Vec2::splat(1.7 * radius)));
+            let turned = (ui.time() * 5.0 % std::f64::consts::TAU) as f32;
+            let arc = (0..=16).map(|part| center + Vec2::angled(turned + part as f32 * 0.28) * radius * 0.6);
+            ui.painter().line(arc.collect(), Stroke::new(2.0 * scene.zoom, color));
+            // Drawing at the screen's full rate would take processor time from the run.
+            ui.request_repaint_after_secs(0.06);
         }
         _ => {
             ui.painter().circle(center, radius, color, Stroke::new(1.5 * scene.zoom, colors.canvas));

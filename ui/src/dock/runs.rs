@@ -78,15 +78,20 @@ fn show_report(ui: &mut Ui, workspace: &Workspace, started_at: &str, report: &Ru
         },
     );
     for written in report.written.iter().take(FILES_LISTED) {
-        ui.horizontal(|ui| {
-            ui.add_space(space::XL);
-            icon_label(ui, icon::FILE_ARROW_UP, colors.target);
-            label(ui, &workspace.relative(&written.path), text::value(), colors.text);
-            label(ui, &counted(written.rows, "row"), text::body(), colors.weak);
-            if Button::link("Copy its path").show(ui).clicked() {
-                ui.copy_text(crate::dialog::joined(&workspace.folder, &written.path));
-            }
-        });
+        bar(
+            ui,
+            size::SMALL_CONTROL,
+            |_| {},
+            |ui| {
+                ui.add_space(space::XL);
+                icon_label(ui, icon::FILE_ARROW_UP, colors.target);
+                label(ui, &workspace.relative(&written.path), text::value(), colors.text);
+                label(ui, &counted(written.rows, "row"), text::body(), colors.weak);
+                if Button::link("Copy its path").show(ui).clicked() {
+                    ui.copy_text(crate::dialog::joined(&workspace.folder, &written.path));
+                }
+            },
+        );
     }
     if let Some(more) = report.written.len().checked_sub(FILES_LISTED).filter(|more| *more > 0) {
         label(ui, &format!("and {}", counted(more as u64, "more file")), text::body(), colors.weak);

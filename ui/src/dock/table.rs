@@ -67,7 +67,7 @@ pub fn show_page(
     let columns: Vec<Column> = std::iter::once(numbers).chain(fields).collect();
     let table = Table::new().id_salt(id).num_rows(first.available as u64).columns(columns).num_sticky_cols(1);
     let mut rows = Rows { first, widths, fetch, later: HashMap::new(), current, clicked: None };
-    table.headers([HeaderRow::new(HEADER_HEIGHT)]).show(ui, &mut rows);
+    ui.push_id(id, |ui| table.headers([HeaderRow::new(HEADER_HEIGHT)]).show(ui, &mut rows));
     if first.available == 0 {
         let below =
             &mut ui.new_child(egui::UiBuilder::new().max_rect(room.with_min_y(room.top() + HEADER_HEIGHT + space::XL)));

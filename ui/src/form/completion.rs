@@ -128,7 +128,7 @@ impl FormView<'_> {
         let mut fields = self.fields_for(&spot.pointer, kind);
         if kind == TextKind::Query {
             let first = self.inputs.first().map(|(_, fields)| ("input", *fields));
-            let tables = first.into_iter().chain(self.inputs.iter().map(|(step, fields)| (&*step.0, *fields)));
+            let tables = first.into_iter().chain(self.inputs.iter().map(|(name, fields)| (&**name, *fields)));
             let table = |(name, fields): (&str, &[Field])| Field {
                 name: name.into(),
                 kind: Type::Object,

@@ -43,8 +43,8 @@ pub struct FormView<'a> {
     form: &'a Form,
     values: &'a Value,
     step: Option<(&'a StepId, &'a Step)>,
-    /// Each input's step and fields.
-    inputs: Vec<(&'a StepId, &'a [Field])>,
+    /// Each input's name and fields.
+    inputs: Vec<(String, &'a [Field])>,
     diagnostics: Vec<&'a Diagnostic>,
     /// Settings for other formats are left out.
     pub format: Option<Format>,
@@ -86,9 +86,9 @@ impl<'a> FormView<'a> {
         let mut inputs = Vec::new();
         for input in step.inputs() {
             let wires = pipeline.wires_into(id).filter(|wire| wire.to.name == input.name);
-            let wired: Vec<_> = wires.map(|wire| (&wire.from.step, workspace.fields_at(&wire.from))).collect();
+            let wired: Vec<_> = wires.map(|wire| (wire.from.input_name(), workspace.fields_at(&wire.from))).collect();
             // An input with no wire keeps its place, so that the right one stays second.
-            inputs.extend(if wired.is_empty() { vec![(id, &[][..])] } else { wired });
+            inputs.extend(if wired.is_empty() { vec![(String::new(), &[][..])] } else { wired });
         }
         let mut diagnostics = workspace.diagnostics();
         diagnostics.retain(|problem| problem.place.step.as_ref() == Some(id));

@@ -71,16 +71,17 @@ pub(super) fn follow_new_name(
     }
 }
 
-/// A Join puts its right input's id before names that clash, and that id is about to change.
-pub(super) fn follow_prefix(pipeline: &mut Pipeline, join: &StepId, from: &StepId, to: &StepId, known: &Summary) {
+/// A Join puts its right input's name before names that clash, and that name is about to change.
+pub(super) fn follow_prefix(pipeline: &mut Pipeline, join: &StepId, from: &Port, to: &Port, known: &Summary) {
     let inputs: Vec<Port> = pipeline.inputs_of(join).into_iter().map(|wire| wire.from.clone()).collect();
     let (Some(Settings::Join(_)), [left, right]) = (pipeline.steps.get(join).map(|step| &step.settings), &inputs[..])
     else {
         return;
     };
     let left_names = names_at(known, left);
-    for name in names_at(known, right).into_iter().filter(|name| right.step == *from && left_names.contains(name)) {
-        follow(pipeline, join, Renamed::new(&format!("{from}_{name}"), &format!("{to}_{name}")), known);
+    for name in names_at(known, right).into_iter().filter(|name| right == from && left_names.contains(name)) {
+        let [from, to] = [from, to].map(|port| format!("{}_{name}", port.input_name()));
+        follow(pipeline, join, Renamed::new(&from, &to), known);
     }
 }
 
@@ -127,7 +128,7 @@ struct Side<'a> {
 /// for later steps: of a field that now clashes, of the renamed field, and of one that is named after its old name.
 fn update_join(join: &mut Join, renamed: &Renamed, left: &Side, right: &Side) -> [Option<Renamed>; 3] {
     let (from, to) = (&*renamed.from, &*renamed.to);
-    let prefixed = |name: &str| format!("{}_{name}", right.port.step);
+    let prefixed = |name: &str| format!("{}_{name}", right.port.input_name());
     // A key appears once, under its left name.
     let [from_is_key, to_is_key] =
         [from, to].map(|name| position_of(name, join.keys.iter().map(|key| &*key.right)).is_some());

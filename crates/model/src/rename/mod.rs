@@ -9,11 +9,11 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use crate::{
-    AssetId, AssetKind, Diagnostic, Pipeline, Project, Settings, Step, StepId,
+    AssetId, AssetKind, Diagnostic, Pipeline, Port, Project, Settings, Step, StepId,
     asset::is_valid_name,
     expression::{Piece, Token, TokenKind, pieces, quote_name, tokens, unquote},
     form::TextKind,
-    pipeline::slug,
+    pipeline::{OUT, slug},
     preview::Summary,
 };
 
@@ -28,14 +28,8 @@ pub(crate) fn step(pipeline: &mut Pipeline, id: &StepId, name: &str, known: &Sum
 }
 
 pub(crate) fn step_id(pipeline: &mut Pipeline, from: &StepId, to: &StepId, known: &Summary) {
-    let fed: Vec<StepId> = pipeline.wires_from(from).map(|wire| wire.to.step.clone()).collect();
-    for id in fed {
-        field::follow_prefix(pipeline, &id, from, to, known);
-        let others: Vec<String> = pipeline.wires_into(&id).map(|wire| wire.from.step.0.clone()).collect();
-        let Some(step) = pipeline.steps.get_mut(&id) else { continue };
-        change_texts(step, |_, kind, text| {
-            (kind == TextKind::Query).then(|| rename_table(text, &from.0, &to.0, &others))
-        });
+    for port in pipeline.steps.get(from).map(Step::outputs).unwrap_or_default() {
+        output(pipeline, &Port::new(from.clone(), &port), &Port::new(to.clone(), port), known);
     }
     rename_key(&mut pipeline.steps, from, to);
     rename_key(&mut pipeline.canvas.positions, from, to);
@@ -43,6 +37,27 @@ pub(crate) fn step_id(pipeline: &mut Pipeline, from: &StepId, to: &StepId, known
         if end.step == *from {
             end.step = to.clone();
         }
+    }
+}
+
+/// Updates the steps that know an output by its name: in a query, or before fields that clash.
+fn output(pipeline: &mut Pipeline, from: &Port, to: &Port, known: &Summary) {
+    let fed: Vec<StepId> =
+        pipeline.wires.iter().filter(|wire| wire.from == *from).map(|wire| wire.to.step.clone()).collect();
+    for id in fed {
+        field::follow_prefix(pipeline, &id, from, to, known);
+        let inputs: Vec<String> = pipeline.wires_into(&id).map(|wire| wire.from.input_name()).collect();
+        let Some(step) = pipeline.steps.get_mut(&id) else { continue };
+        change_texts(step, |_, kind, text| {
+            (kind == TextKind::Query).then(|| rename_table(text, &from.input_name(), &to.input_name(), &inputs))
+        });
+    }
+}
+
+impl Port {
+    /// What a step that this port feeds calls its rows: `orders`, or `by_size_large`.
+    pub fn input_name(&self) -> String {
+        if self.name == OUT { self.step.to_string() } else { format!("{}_{}", self.step, self.name) }
     }
 }
 
@@ -71,6 +86,7 @@ pub(crate) fn follow_settings(pipeline: &mut Pipeline, id: &StepId, before: &Set
     let (from, to) = (old_text.value.as_str().unwrap_or_default(), new_text.value.as_str().unwrap_or_default());
     match new_text.text() {
         Some((TextKind::PortName, _)) => {
+            output(pipeline, &Port::new(id.clone(), from), &Port::new(id.clone(), to), known);
             let ends = pipeline.wires.iter_mut().map(|wire| &mut wire.from);
             ends.filter(|end| end.step == *id && end.name == from).for_each(|end| end.name = to.into());
         }

@@ -111,11 +111,12 @@ fn a_new_rename_change_updates_later_steps() {
 #[test]
 fn wires_follow_a_renamed_route_and_go_with_a_removed_one() {
     let routes = json!([{"name": "big"}, {"name": "small"}]);
-    let steps = json!({"r": ["router", {"routes": routes}], "u": ["union", {}]});
+    let steps = json!({"r": ["router", {"routes": routes}], "u": ["sql", {"query": "SELECT * FROM r_big, r_small"}]});
     let mut pipeline = pipeline(steps, "r.big>u r.small>u");
     set(&mut pipeline, "r", "/routes/0/name", json!("large"), &Summary::default());
     set(&mut pipeline, "r", "/routes", json!([{"name": "small"}, {"name": "large"}]), &Summary::default());
     assert_wires(&pipeline, "r.large>u r.small>u");
+    assert_eq!(settings(&pipeline, "u")["query"], "SELECT * FROM r_large, r_small");
     set(&mut pipeline, "r", "/routes", json!([{"name": "large"}]), &Summary::default());
     assert_wires(&pipeline, "r.large>u");
 }
