@@ -1,0 +1,6 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<orders>
+<order order_id="1" customer_ref="C/1"><ordered_on>2026-01-15</ordered_on><status>shipped</status><ship_to><city>Château-Thierry</city><postcode>02400</postcode></ship_to><note>Ring twice &amp; wait</note><line line_no="1"><sku>SKU-1</sku><description>Case</description><quantity>12</quantity><price>9.55</price></line><line line_no="2"><sku>SKU-2</sku><description>Cloth</description><quantity>20</quantity><price>1.95</price></line><payment payment_no="1"><method>card</method><amount>100.00</amount></payment><payment payment_no="2"><method>transfer</method><amount>53.60</amount></payment></order>
+<order order_id="2" customer_ref="C/2"><ordered_on>2026-02-20</ordered_on><status>open</status><ship_to><city>東京</city><postcode>10001</postcode></ship_to><line line_no="1"><sku>SKU-2</sku><description>Cloth</description><quantity>4</quantity><price>1.95</price></line><payment payment_no="1"><method>cheque</method><amount>7.80</amount></payment></order>
+<order order_id="3" customer_ref="C/1"><ordered_on>2026-03-02</ordered_on><status>cancelled</status><ship_to><city>Lyon</city><postcode>69002</postcode></ship_to><line line_no="1"><sku>SKU-1</sku><description>Case</description><quantity>1</quantity><price>9.55</price></line></order>
+</orders>
