@@ -26,7 +26,7 @@ fn open(on: &OnProject) -> Result<(Store, Project), Diagnostic> {
 
 fn job(on: &OnProject, store: &Store, project: Project) -> Job {
     let (folder, environment) = (store.folder().into(), on.environment.clone());
-    Job { project: Arc::new(project), folder, environment, ..Job::default() }
+    Job { project: Arc::new(project), folder, environment, state: Some(store.state_folder().into()), ..Job::default() }
 }
 
 pub fn run(run: &Run) -> Result<Status, Diagnostic> {

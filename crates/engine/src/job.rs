@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use weft_formats::read::Meter;
 use weft_model::{
     Port, Project, StepId,
+    child::ChildRun,
     run::{PortCount, Progress},
 };
 
@@ -29,6 +30,8 @@ pub struct Job {
     pub parameters: IndexMap<String, String>,
     /// The memory budget in bytes.
     pub memory: Option<usize>,
+    /// The folder for local state. Without one, watermarks start from their first value and are not kept.
+    pub state: Option<PathBuf>,
 }
 
 /// Lets other threads follow and cancel one run or preview.
@@ -37,6 +40,7 @@ pub struct Control {
     pub(crate) token: CancellationToken,
     pub(crate) meter: Meter,
     tally: Arc<Mutex<Tally>>,
+    observer: Option<Arc<dyn Fn(ChildRun) + Send + Sync>>,
 }
 
 #[derive(Default)]
@@ -47,6 +51,18 @@ struct Tally {
 }
 
 impl Control {
+    /// `observer` is called on the engine's threads as each child run ends, so it should be quick.
+    pub fn observing(observer: impl Fn(ChildRun) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Arc::new(observer)), ..Self::default() }
+    }
+
+    /// Tells the observer, if there is one, of a child run.
+    pub fn tell(&self, run: impl FnOnce() -> ChildRun) {
+        if let Some(observer) = &self.observer {
+            observer(run());
+        }
+    }
+
     pub fn cancel(&self) {
         self.meter.cancelled.store(true, Relaxed);
         self.token.cancel();

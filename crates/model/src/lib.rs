@@ -4,6 +4,7 @@
 
 pub mod asset;
 pub mod change;
+pub mod child;
 pub mod condition;
 pub mod diagnostic;
 pub mod edit;

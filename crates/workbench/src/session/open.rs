@@ -92,7 +92,8 @@ impl OpenProject {
 
     pub fn job(&self, Launch { pipeline, environment, parameters }: Launch) -> Job {
         let (project, folder) = (self.project.clone(), self.store.folder().into());
-        Job { project, folder, pipeline, environment, parameters, ..Job::default() }
+        let state = Some(self.store.state_folder().into());
+        Job { project, folder, pipeline, environment, parameters, state, ..Job::default() }
     }
 
     pub fn preview(&mut self, number: u64, launch: Launch) {
