@@ -38,7 +38,7 @@ use super::{
 pub(super) const FILE_METADATA: &str = "parquet:";
 
 const BATCH_ROWS: usize = 16 << 10;
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 
 #[derive(Clone)]
 pub(super) struct OpenFile {

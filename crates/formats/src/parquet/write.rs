@@ -36,10 +36,12 @@ use crate::{
 };
 
 /// A row group is held in memory until it ends, which it does at either limit.
-const GROUP_BYTES: usize = 24 << 20;
+const GROUP_BYTES: usize = 16 << 20;
 const GROUP_ROWS: usize = 512 << 10;
 /// A column with more distinct values than fit in this gains little from a dictionary, and hashing them is slow.
 const DICTIONARY_BYTES: usize = 128 << 10;
+/// Even an empty dictionary takes about 70 KiB, so a file with more columns than this has none.
+const MAX_DICTIONARIES: usize = 500;
 
 pub(crate) enum ParquetFile {
     Waiting(Option<Box<(Sink, Option<Existing>)>>),
@@ -101,6 +103,7 @@ impl RowGroups {
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_dictionary_enabled(leaves_of(schema.fields()).len() <= MAX_DICTIONARIES)
             .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             // The encoder steps by one or the other, according to whether an array happens to have a null buffer.
             .set_write_batch_size(PIECE_ROWS)
