@@ -9,6 +9,7 @@ mod designer_gestures;
 mod driver;
 mod example;
 mod generated;
+mod mappings;
 mod sandbox;
 mod scale;
 mod store;

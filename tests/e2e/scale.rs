@@ -186,3 +186,25 @@ fn pinned_rows_stand_in_for_a_source_in_previews_only() {
     weft_engine::unpin(&"a".into(), &pins).unwrap();
     assert_eq!(kept(), None);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_is_read_like_a_file() {
+    let outcome = Sandbox::with(&[]).pipe("a\n1\n", "convert /dev/stdin - --from csv --to jsonl");
+    assert_eq!(outcome.succeeds(), "{\"a\":1}\n");
+}
+
+#[test]
+fn a_query_that_gives_no_rows_for_hours_can_be_cancelled() {
+    let sandbox = Sandbox::with(&[("a.csv", &format!("n\n{}", lines(2000, |n| n.to_string())))]);
+    let steps = r#"a read_file {"path": "a.csv"}
+        q sql {"query": "SELECT w.n FROM a w, a x, a y, a z WHERE w.n + x.n + y.n + z.n < 0"} <- a"#;
+    let (job, control) = (job(&sandbox, steps), Control::default());
+    thread::scope(|scope| {
+        let running = scope.spawn(|| weft_engine::run(&job, &control));
+        wait_for("the source to be read", || control.progress().finished.pop());
+        thread::sleep(std::time::Duration::from_millis(300));
+        control.cancel();
+        assert_eq!(running.join().unwrap().status, Status::Cancelled);
+    });
+}

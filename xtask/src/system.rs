@@ -15,6 +15,7 @@ pub const TESTS: &[&str] = &[
     "libxcursor1",
     "libxi6",
     "libxkbcommon-x11-0",
+    "libxml2-utils",
     "time",
     "xauth",
     "xdotool",

@@ -184,7 +184,9 @@ pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) ->
     let affordable = (context.pool_bytes / PARTITION_BYTES).clamp(1, *CORES);
     // DataFusion picks the merge join only with several partitions.
     let partitions = if strategy.parallel { affordable } else { 1 }.max(if strategy.joins_fit { 1 } else { 2 });
-    let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(BATCH_ROWS);
+    // Each operator must hold a few batches at once, however wide the rows are.
+    let batch_rows = (context.pool_bytes >> 16).clamp(128, BATCH_ROWS);
+    let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(batch_rows);
     let options = config.options_mut();
     options.optimizer.prefer_hash_join = strategy.joins_fit;
     options.execution.sort_spill_reservation_bytes = (context.pool_bytes / 16).min(10 << 20);

@@ -6,9 +6,10 @@
 use std::{
     collections::{HashMap, HashSet},
     fs,
+    io::{self, Read},
     path::PathBuf,
     sync::{
-        Arc, OnceLock,
+        Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::SystemTime,
@@ -25,6 +26,7 @@ use crate::{
     Control,
     execution::{Context, Mode},
     explain::Failure,
+    files::STANDARD_STREAM,
     flow::{Items, from_blocking},
 };
 
@@ -43,7 +45,7 @@ pub struct Sources {
     pub sampled: Mutex<HashSet<StepId>>,
     /// The files that a List files step has named, which rows may therefore name.
     pub listed: Mutex<HashSet<PathBuf>>,
-    standard_input: OnceLock<Result<TempPath, Diagnostic>>,
+    spooled: Mutex<HashMap<PathBuf, TempPath>>,
 }
 
 #[derive(Clone)]
@@ -135,16 +137,23 @@ impl Sources {
         self.opened.lock().get(step).map(|reading| reading.source.files.clone())
     }
 
-    /// Standard input as a file, so that it can be read again.
-    pub fn standard_input(&self) -> Result<SourceFile, Diagnostic> {
-        let spool = || {
-            let mut file = NamedTempFile::new()?;
-            std::io::copy(&mut std::io::stdin().lock(), &mut file).map(|_| file.into_temp_path())
-        };
-        let spooled = self.standard_input.get_or_init(|| {
-            spool().map_err(|error| Diagnostic::error(format!("standard input could not be read: {error}")))
-        });
-        Ok(SourceFile { path: spooled.as_ref().map_err(Clone::clone)?.to_path_buf(), name: "standard input".into() })
+    /// Standard input, a pipe or a device as a file, so that it can be read again.
+    pub fn spool(&self, stream: SourceFile) -> Result<SourceFile, Diagnostic> {
+        let is_standard = stream.name == STANDARD_STREAM;
+        let name = if is_standard { "standard input".into() } else { stream.name };
+        let mut spooled = self.spooled.lock();
+        if !spooled.contains_key(&stream.path) {
+            let copy = || {
+                let mut from: Box<dyn Read> =
+                    if is_standard { Box::new(io::stdin()) } else { Box::new(fs::File::open(&stream.path)?) };
+                let mut file = NamedTempFile::new()?;
+                io::copy(&mut from, &mut file).map(|_| file.into_temp_path())
+            };
+            let file =
+                copy().map_err(|error| Diagnostic::error(format!("it could not be read: {error}")).in_file(&name))?;
+            spooled.insert(stream.path.clone(), file);
+        }
+        Ok(SourceFile { path: spooled[&stream.path].to_path_buf(), name })
     }
 }
 

@@ -7,7 +7,10 @@ use weft_model::{Asset, AssetId, Diagnostic, diagnostic::unknown, project::Manif
 
 use crate::{bundle::Bundle, store::STATE_FOLDER};
 
-static EXAMPLES: &[(&str, Dir)] = &[("first-steps", include_dir!("$CARGO_MANIFEST_DIR/../../projects/first-steps"))];
+static EXAMPLES: &[(&str, Dir)] = &[
+    ("first-steps", include_dir!("$CARGO_MANIFEST_DIR/../../projects/first-steps")),
+    ("orders-and-invoices", include_dir!("$CARGO_MANIFEST_DIR/../../projects/orders-and-invoices")),
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Example {

@@ -8,7 +8,7 @@ use arrow::{
         new_null_array,
     },
     buffer::OffsetBuffer,
-    compute::{SortOptions, interleave, prep_null_mask_filter, take},
+    compute::{SortOptions, interleave, prep_null_mask_filter},
     datatypes::DataType,
     row::{RowConverter, Rows, SortField},
 };
@@ -24,7 +24,7 @@ use crate::{
     explain::Failure,
     expression::pick,
     steps::Items,
-    values::{batch_of, cast, children_of, conform, field},
+    values::{batch_of, cast, children_of, conform, field, take_values},
 };
 
 /// One column for each slot of a level, and any keys after them.
@@ -270,13 +270,8 @@ impl Evaluator<'_> {
     }
 }
 
-/// The values at these rows. An unbroken run of rows is not copied.
 fn gather(values: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef, Halt> {
-    let first = rows.values().first().copied().unwrap_or(0);
-    if rows.null_count() == 0 && rows.values().iter().copied().eq(first..first + rows.len() as u32) {
-        return Ok(values.slice(first as usize, rows.len()));
-    }
-    Ok(if values.is_empty() { new_null_array(values.data_type(), rows.len()) } else { take(values, rows, None)? })
+    Ok(take_values(values, rows)?)
 }
 
 fn pick_path(items: &ArrayRef, path: &[String]) -> Result<ArrayRef, Halt> {

@@ -108,7 +108,7 @@ impl Compiler<'_> {
         is_lookup: bool,
     ) -> Result<(), Diagnostic> {
         let (mut chain, scope) = self.start(Some(over));
-        let side = Place { scope, counter: None, siblings: &[], ..place.clone() };
+        let side = Place { scope, counter: None, siblings: &[] };
         let (mut own_keys, mut keys, mut key_types) = (Vec::new(), Vec::new(), Vec::new());
         for (index, pair) in on.iter().enumerate() {
             let at = |key: &str| setting.as_ref().map(|setting| format!("{setting}/{index}/{key}"));

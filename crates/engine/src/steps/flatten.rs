@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, UInt32Array},
-    compute::{take, take_arrays},
+    array::{Array, ArrayRef, AsArray, Int64Array, NullBufferBuilder, RecordBatch, UInt32Array},
+    compute::take_arrays,
     datatypes::{DataType, Field, SchemaRef},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -13,7 +13,7 @@ use crate::{
     execution::Context,
     explain::Failure,
     flow::{BATCH_ROWS, Flow, Opened, columns_at, fields_at, index_of, others, parallel},
-    values::{batch_of, children_of, field, schema_of, word},
+    values::{batch_of, children_of, field, schema_of, take_values, word},
 };
 
 impl Transform for Flatten {
@@ -90,22 +90,32 @@ impl Items {
     pub fn of(column: &ArrayRef, keep_empty: bool) -> Self {
         let list = column.as_list_opt::<i32>();
         let nulls = column.logical_nulls();
-        let (mut rows, mut positions, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let room = list.map_or(column.len(), |list| (list.offsets()[list.len()] - list.offsets()[0]) as usize);
+        let (mut rows, mut positions, mut places) =
+            (Vec::with_capacity(room), Vec::with_capacity(room), Vec::with_capacity(room));
+        let mut is_item = NullBufferBuilder::new(room);
         for row in 0..column.len() {
             let span = match list {
                 _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => 0..0,
                 Some(list) => list.offsets()[row] as u32..list.offsets()[row + 1] as u32,
                 None => row as u32..row as u32 + 1,
             };
-            let stand_in = (span.is_empty() && keep_empty).then_some(None);
-            for item in span.zip(1..).map(Some).chain(stand_in) {
-                rows.push(row as u32);
-                places.push(item.map(|(place, _)| place));
-                positions.push(item.map(|(_, position)| position));
+            let is_stand_in = span.is_empty() && keep_empty;
+            let span = if is_stand_in { 0..1 } else { span };
+            rows.extend(std::iter::repeat_n(row as u32, span.len()));
+            positions.extend(1..=span.len() as i64);
+            if is_stand_in {
+                is_item.append_null()
+            } else {
+                is_item.append_n_non_nulls(span.len())
             }
+            places.extend(span);
         }
+        let is_item = is_item.finish();
+        let (positions, places) =
+            (Int64Array::new(positions.into(), is_item.clone()), UInt32Array::new(places.into(), is_item));
         let values = list.map_or(column, |list| list.values()).clone();
-        Self { rows: rows.into(), positions: positions.into(), places: places.into(), values }
+        Self { rows: rows.into(), positions, places, values }
     }
 
     fn slice(&self, start: usize) -> Self {
@@ -116,7 +126,7 @@ impl Items {
 
     /// The columns that [`item_fields`] describes.
     pub fn columns(&self) -> Result<Vec<ArrayRef>, Failure> {
-        let items = take(&self.values, &self.places, None)?;
+        let items = take_values(&self.values, &self.places)?;
         Ok(if let Some(objects) = items.as_struct_opt() { children_of(objects)? } else { vec![items] })
     }
 }

@@ -8,7 +8,6 @@ use std::sync::{
 
 use arrow::{
     array::{ArrayRef, RecordBatch, UInt32Array, new_null_array},
-    compute::take_arrays,
     datatypes::{DataType, SchemaRef},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -21,13 +20,11 @@ use super::{Open, flatten::without_clashes, no_rows};
 use crate::{
     execution::Context,
     explain::Failure,
-    flow::{
-        BATCH_ROWS, Batches, Flow, Input, Opened, Shape, columns_at, fields_at, index_of, others, parallel, with_field,
-    },
+    flow::{BATCH_ROWS, Batches, Flow, Input, Opened, Shape, fields_at, index_of, others, parallel, with_field},
     keys::{Groups, Keys},
     query::restore_order,
     scatter::{gather, parts_for, scatter},
-    values::{batch_of, comparable, conform, field, schema_of, word},
+    values::{batch_of, comparable, conform, field, schema_of, take_values, word},
 };
 
 impl Open for Join {
@@ -191,9 +188,7 @@ impl Index {
     }
 
     fn joined(&self, left: &RecordBatch, (left_rows, right_rows): Pairs) -> Result<RecordBatch, Failure> {
-        let is_one_to_one = left_rows.values().iter().copied().eq(0..left.num_rows() as u32);
         self.assemble(left_rows.len(), |origin, _| match origin {
-            Origin::Left(index) if is_one_to_one => Ok(left.column(index).clone()),
             Origin::Left(index) => take_column(left, index, &left_rows),
             Origin::Right(index) => take_column(&self.right, index, &right_rows),
         })
@@ -236,8 +231,5 @@ impl Index {
 }
 
 fn take_column(batch: &RecordBatch, index: usize, rows: &UInt32Array) -> Result<ArrayRef, Failure> {
-    if batch.num_rows() == 0 {
-        return Ok(new_null_array(batch.column(index).data_type(), rows.len()));
-    }
-    Ok(take_arrays(&columns_at(batch, &[index]), rows, None)?.remove(0))
+    Ok(take_values(batch.column(index), rows)?)
 }

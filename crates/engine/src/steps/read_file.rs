@@ -74,13 +74,8 @@ impl FindFiles for ReadFile {
     async fn files(&self, mut rows: Flow, context: &Context) -> Result<Option<Vec<SourceFile>>, Failure> {
         let template = context.template(&self.path, &rows.schema, "/path")?;
         if !template.uses_row() && template.prefix() == STANDARD_STREAM {
-            let sources = context.sources.clone();
-            return match context.mode {
-                Mode::Run => Ok(Some(vec![
-                    tokio::task::spawn_blocking(move || sources.standard_input()).await?.map_err(Failure::Failed)?,
-                ])),
-                _ => Ok(None),
-            };
+            return spooled(vec![SourceFile { path: STANDARD_STREAM.into(), name: STANDARD_STREAM.into() }], context)
+                .await;
         }
         let (mut files, mut missing) = (Vec::new(), Vec::new());
         while let Some(batch) = rows.batches.try_next().await? {
@@ -96,8 +91,20 @@ impl FindFiles for ReadFile {
             }
         }
         reject(missing, context).await?;
-        Ok(Some(files))
+        spooled(files, context).await
     }
+}
+
+/// What can be read only once is copied to a file first. Only a run may use it up.
+async fn spooled(mut files: Vec<SourceFile>, context: &Context) -> Result<Option<Vec<SourceFile>>, Failure> {
+    for file in files.iter_mut().filter(|file| file.name == STANDARD_STREAM || !file.path.is_file()) {
+        if context.mode != Mode::Run {
+            return Ok(None);
+        }
+        let (sources, stream) = (context.sources.clone(), file.clone());
+        *file = tokio::task::spawn_blocking(move || sources.spool(stream)).await?.map_err(Failure::Failed)?;
+    }
+    Ok(Some(files))
 }
 
 fn find(

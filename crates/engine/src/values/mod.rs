@@ -4,8 +4,8 @@ mod cast;
 mod uniting;
 
 use arrow::{
-    array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StructArray},
-    compute::{is_null, nullif},
+    array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StructArray, UInt32Array, new_null_array},
+    compute::{is_null, nullif, take},
     datatypes::{DataType, Field, Schema, SchemaRef},
 };
 use weft_formats::{spell, types};
@@ -28,6 +28,18 @@ pub fn schema_of(fields: impl IntoIterator<Item = Field>) -> SchemaRef {
 pub fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch, Diagnostic> {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(crate::explain::arrow)
+}
+
+/// The values at these places. An unbroken run of places is not copied.
+pub fn take_values(values: &ArrayRef, places: &UInt32Array) -> Result<ArrayRef, Diagnostic> {
+    let first = places.values().first().copied().unwrap_or(0);
+    if places.null_count() == 0 && places.values().iter().copied().eq(first..first + places.len() as u32) {
+        return Ok(values.slice(first as usize, places.len()));
+    }
+    if values.is_empty() {
+        return Ok(new_null_array(values.data_type(), places.len()));
+    }
+    take(values, places, None).map_err(crate::explain::arrow)
 }
 
 /// The objects' fields as columns, which are null wherever the object is.
