@@ -12,6 +12,7 @@ mod job;
 mod keys;
 mod mapping;
 mod outputs;
+mod pool;
 mod prepare;
 mod preview;
 mod query;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use weft_formats::spell::{to_json, to_text};
 use weft_model::{
-    Diagnostic, Settings, Step, Wire,
+    Diagnostic, Settings, Step,
     form::{self, Control, TextKind},
     pipeline::{OUT, REJECTS},
     steps::Family,
@@ -80,11 +80,6 @@ pub fn counted_ports(step: &Step) -> Vec<String> {
         ports.insert(0, OUT.into());
     }
     ports
-}
-
-/// What a step calls an input: `orders`, or `router_large` for a port other than `out`.
-pub fn input_name(wire: &Wire) -> String {
-    if wire.from.name == OUT { wire.from.step.to_string() } else { format!("{}_{}", wire.from.step, wire.from.name) }
 }
 
 /// The fields on one of a step's ports, once it is open.

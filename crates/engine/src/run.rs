@@ -157,7 +157,7 @@ async fn attempt(
         let context = Context { execution: execution.clone(), step: id.clone(), rejects };
         let inputs = pipeline.input_indices(id).into_iter().filter_map(|index| {
             let (shape, batches) = wires.remove(&index)?;
-            Some(Input { shape, batches, name: prepare::input_name(&pipeline.wires[index]) })
+            Some(Input { shape, batches, name: pipeline.wires[index].from.input_name() })
         });
         let inputs = inputs.collect();
         // A step may read its input before it knows its fields, so others may fail while it opens.

@@ -168,7 +168,7 @@ impl Preview {
         self.pipeline
             .inputs_of(id)
             .into_iter()
-            .map(|wire| (prepare::input_name(wire), self.ports.get(&wire.from)))
+            .map(|wire| (wire.from.input_name(), self.ports.get(&wire.from)))
             .collect()
     }
 
