@@ -33,7 +33,9 @@ pub fn run() -> Result<()> {
     Toolchain::find_or_install()?.clippy()?;
     app::build(false)?;
 
-    let (left_out, wanted): (Vec<_>, Vec<_>) = run_plain_tests()?.into_iter().partition(Ignored::cannot_run_here);
+    // A failure among the plain tests must not hide how the others fare.
+    let (passed, ignored) = run_plain_tests()?;
+    let (left_out, wanted): (Vec<_>, Vec<_>) = ignored.into_iter().partition(Ignored::cannot_run_here);
     if !wanted.is_empty() {
         let mut command = with_display();
         command.args(TEST.split(' ')).args(["--tests", "--", "--ignored", "--exact"]);
@@ -42,6 +44,7 @@ pub fn run() -> Result<()> {
     for test in &left_out {
         eprintln!("Left out {}, which {}", test.name, test.reason);
     }
+    ensure!(passed, "tests failed: see the first `cargo test` above");
     eprintln!("All passed, with {} left out.", left_out.len());
     Ok(())
 }
@@ -53,10 +56,10 @@ impl Ignored {
     }
 }
 
-/// Gives the tests that were ignored. Only a run tells their reasons; a listing does not.
-fn run_plain_tests() -> Result<Vec<Ignored>> {
+/// Tells whether they passed, and which were ignored. Only a run tells their reasons; a listing does not.
+fn run_plain_tests() -> Result<(bool, Vec<Ignored>)> {
     let mut command = cargo(TEST);
-    let line = announce(command.args(["--", "--format", "pretty", "--color", "never"]));
+    announce(command.args(["--", "--format", "pretty", "--color", "never"]));
     let mut child = command.stdout(Stdio::piped()).spawn()?;
     let mut ignored = Vec::new();
     for printed in BufReader::new(child.stdout.take().context("cargo has no stdout")?).split(b'\n') {
@@ -66,8 +69,7 @@ fn run_plain_tests() -> Result<Vec<Ignored>> {
             ignored.push(Ignored { name: name.into(), reason: reason.trim_start_matches(", ").trim().into() });
         }
     }
-    ensure!(child.wait()?.success(), "`{line}` failed");
-    Ok(ignored)
+    Ok((child.wait()?.success(), ignored))
 }
 
 /// Cargo, with a display of its own, so that no test clicks on the developer's desktop.
