@@ -135,6 +135,11 @@ fn an_xsd_becomes_a_tree_that_unfolds_without_end() {
     driver.fill("Name or path", "a.xml");
     driver.key(Key::Enter);
     driver.expect("007");
+
+    driver.click("Node code");
+    driver.choose("Type", "Date");
+    driver.click("Fix");
+    driver.expect_value("Node code", "text, required");
 }
 
 #[test]

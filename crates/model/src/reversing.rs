@@ -21,8 +21,11 @@ pub enum Inquiry {
     /// What the files are, which is known at once and even if they cannot be parsed.
     Glance(Recipe),
     Reverse(Recipe),
-    /// The structure's samples, as it reads them.
-    Rows(Arc<Structure>),
+    /// The first sample, as the structure reads it. Only one that has a name in the project is offered to be widened.
+    Rows {
+        name: Option<String>,
+        structure: Arc<Structure>,
+    },
     /// Reverses the structure's origin again, keeping what was edited.
     Again(Arc<Structure>),
     Widen {

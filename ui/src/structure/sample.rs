@@ -12,7 +12,7 @@ use weft_model::{
     reversing::{Finding, Glance, Inquiry},
 };
 
-use super::{Reply, examples::Examples};
+use super::{Reply, Revising, examples::Examples};
 use crate::{
     dock::table,
     form::FormView,
@@ -25,9 +25,11 @@ pub struct Sample(Reply);
 
 impl Sample {
     /// `None` if the structure has no sample.
-    pub fn of(structure: &Arc<Structure>, workspace: &Workspace) -> Option<Self> {
+    pub fn of(name: Option<&str>, structure: &Arc<Structure>, workspace: &Workspace) -> Option<Self> {
         let has_sample = !structure.origin.samples.is_empty();
-        has_sample.then(|| Self(Reply::to(Inquiry::Rows(structure.clone()), workspace)))
+        has_sample.then(|| {
+            Self(Reply::to(Inquiry::Rows { name: name.map(Into::into), structure: structure.clone() }, workspace))
+        })
     }
 
     fn page(&self) -> Option<&Page> {
@@ -49,14 +51,15 @@ impl Sample {
     }
 
     /// The first rows, below whatever does not fit.
-    pub fn show(&self, ui: &mut Ui) {
-        show_problems(ui, &self.problems());
+    pub fn show(&self, ui: &mut Ui, workspace: &Workspace) {
+        let (problems, has_rows) = (self.problems(), self.page().is_some_and(|page| !page.rows.is_empty()));
+        show_problems(ui, workspace, &problems, if has_rows { 0.4 } else { 1.0 });
         match self.page() {
+            _ if !has_rows && !problems.is_empty() => {}
             Some(page) if !page.fields.is_empty() => {
                 let first = Page { available: page.rows.len(), ..page.clone() };
                 table::show_page(ui, ui.id().with("sample"), &first, 0, &|_| None);
             }
-            _ if !self.problems().is_empty() => {}
             Some(_) => _ = empty_state(ui, icon::EMPTY, "No rows", "With these settings, the sample has none.", None),
             None => show_reading(ui),
         }
@@ -67,13 +70,16 @@ pub fn show_reading(ui: &mut Ui) {
     empty_state(ui, icon::HOURGLASS_MEDIUM, "Reading…", "A large file takes a moment.", None);
 }
 
-/// They take no more than a third of the room.
-pub fn show_problems(ui: &mut Ui, problems: &[&Diagnostic]) {
+/// They take no more than `share` of the height.
+pub fn show_problems(ui: &mut Ui, workspace: &Workspace, problems: &[&Diagnostic], share: f32) {
     if !problems.is_empty() {
-        let area = ScrollArea::vertical().id_salt("problems").max_height(ui.available_height() / 3.0);
+        let area = ScrollArea::vertical().id_salt("problems").max_height(ui.available_height() * share);
         area.min_scrolled_height(0.0).content_margin(space::S).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = space::XS;
-            problems.iter().for_each(|problem| _ = problem_card(ui, problem));
+            problems
+                .iter()
+                .filter(|problem| problem_card(ui, problem))
+                .for_each(|problem| Revising::fix(workspace, problem));
         });
     }
 }

@@ -47,15 +47,15 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, name: &str) {
 impl Tab {
     fn show(&mut self, ui: &mut Ui, workspace: &Workspace, name: &str) -> Option<Structure> {
         let (plain, structure) = (Frame::new().fill(colors(ui).surface), &self.shared);
-        let sample = Sample::of(structure, workspace);
-        let rows = Panel::bottom("sample rows").frame(plain).resizable(true).default_size(224.0);
+        let sample = Sample::of(Some(name), structure, workspace);
+        let rows = Panel::bottom("sample rows").frame(plain).resizable(true).default_size(256.0);
         rows.size_range(size::TABS..=ui.available_height() * 0.7).show(ui, |ui| {
             ui.take_available_space();
             let room = ui.max_rect();
             let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(room));
             ui.shrink_clip_rect(room);
             match &sample {
-                Some(sample) => sample.show(ui),
+                Some(sample) => sample.show(ui, workspace),
                 None => offer_a_sample(ui, workspace, name),
             }
         });

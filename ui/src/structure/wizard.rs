@@ -148,7 +148,7 @@ impl Wizard {
         Replies {
             glance,
             reversed,
-            sample: self.draft.as_ref().and_then(|draft| Sample::of(&draft.structure, workspace)),
+            sample: self.draft.as_ref().and_then(|draft| Sample::of(None, &draft.structure, workspace)),
         }
     }
 
@@ -298,7 +298,7 @@ impl Wizard {
     fn show_data(&mut self, ui: &mut Ui, workspace: &Workspace, replies: &Replies) {
         let excerpt = replies.glance().and_then(|glance| glance.excerpt.as_deref());
         let problem = replies.glance.problem().or(replies.reversed.problem());
-        show_problems(ui, problem.as_slice());
+        show_problems(ui, workspace, problem.as_slice(), 0.4);
         match (excerpt, &replies.sample, &self.draft) {
             _ if self.recipe.files.is_empty() => {
                 let formats = "A table, a workbook, a JSON or XML file, or a schema.";
@@ -313,7 +313,7 @@ impl Wizard {
                 }
             }
             (Some(excerpt), ..) if self.stage == Stage::File || problem.is_some() => show_excerpt(ui, excerpt),
-            (_, Some(sample), _) => sample.show(ui),
+            (_, Some(sample), _) => sample.show(ui, workspace),
             (_, None, Some(draft)) => self.outline.show(ui, &draft.structure, &Examples::default()),
             _ if problem.is_some() => {}
             _ => show_reading(ui),

@@ -62,7 +62,7 @@ fn answer(inquiry: &Inquiry, folder: &Path, meter: &Meter, control: &Control) ->
     match inquiry {
         Inquiry::Glance(recipe) => glance(folder, recipe).map(Finding::Glance),
         Inquiry::Reverse(recipe) => crate::reverse::reverse(folder, recipe, meter).map(Finding::Reversed),
-        Inquiry::Rows(structure) => rows(folder, structure, control),
+        Inquiry::Rows { name, structure } => rows(folder, name.as_deref(), structure, control),
         Inquiry::Again(structure) => again(folder, structure, meter).map(revised),
         Inquiry::Widen { structure, recipe } => {
             reverse::widen(structure, &Ingredients::gather(folder, recipe)?.samples, meter).map(revised)
@@ -99,12 +99,12 @@ fn excerpt(file: &Path) -> Option<String> {
 }
 
 /// Previews a Read file, so that the rows are those that a pipeline would get.
-fn rows(folder: &Path, structure: &Structure, control: &Control) -> Result<Finding, Diagnostic> {
+fn rows(folder: &Path, name: Option<&str>, structure: &Structure, control: &Control) -> Result<Finding, Diagnostic> {
     const NAME: &str = "sample";
     let (mut pipeline, mut project) = (Pipeline::default(), Project::default());
-    pipeline.steps.insert(NAME.into(), Step { on_error: OnError::Reject, ..structure.reader(NAME) });
+    pipeline.steps.insert(NAME.into(), Step { on_error: OnError::Reject, ..structure.reader(name.unwrap_or(NAME)) });
     project.pipelines.insert(NAME.into(), pipeline);
-    project.structures.insert(NAME.into(), structure.clone());
+    project.structures.insert(name.unwrap_or(NAME).into(), structure.clone());
     let job = Job { project: Arc::new(project), folder: folder.into(), pipeline: NAME.into(), ..Job::default() };
     let no_pins =
         tempfile::tempdir().map_err(|error| crate::disk::failure("make a temporary folder", folder, &error))?;
@@ -112,6 +112,10 @@ fn rows(folder: &Path, structure: &Structure, control: &Control) -> Result<Findi
     let preview = preview.ok_or_else(|| Diagnostic::note("the preview was cancelled"))?;
     let page = preview.page(&Port::new(NAME, OUT), 0, PAGE_ROWS).unwrap_or_default();
     let mut problems = preview.summary.diagnostics;
-    problems.iter_mut().for_each(|problem| problem.fix = None);
+    for problem in &mut problems {
+        // The pipeline is not the user's.
+        (problem.place.asset, problem.place.step) = (None, None);
+        problem.fix.take_if(|_| name.is_none());
+    }
     Ok(Finding::Rows { page, problems })
 }
