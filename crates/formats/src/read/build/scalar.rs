@@ -89,12 +89,12 @@ impl Scalar {
                 primitive::<Float64Type>(parsed(texts, misfits, |text| parse_float(text, *mark)), data_type)
             }
             Self::Date(spelling) => {
-                let is_plain = |moment: &Moment| moment.time.unwrap_or(0) == 0 && moment.offset.unwrap_or(0) == 0;
+                let is_plain = |moment: &Moment| moment.time.unwrap_or(0) == 0 && moment.offset.is_none();
                 let date = |text| moment(text, spelling).filter(is_plain)?.day;
                 primitive::<Date32Type>(parsed(texts, misfits, date), data_type)
             }
             Self::Time(spelling) => {
-                let is_plain = |moment: &Moment| moment.day.is_none() && moment.offset.unwrap_or(0) == 0;
+                let is_plain = |moment: &Moment| moment.day.is_none() && moment.offset.is_none();
                 let time = |text| moment(text, spelling).filter(is_plain)?.time;
                 primitive::<Time64MicrosecondType>(parsed(texts, misfits, time), data_type)
             }

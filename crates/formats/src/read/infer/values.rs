@@ -272,7 +272,7 @@ impl Values {
             // Only a timestamp keeps its zone, and `12:30` may be a score or a duration.
             let is_whole = moment.day.is_some() && moment.time.is_some();
             let is_short = bit == ISO && moment.day.is_none() && text.len() < "12:30:00".len();
-            self.any_too_precise |= !is_whole && moment.offset.unwrap_or(0) != 0;
+            self.any_too_precise |= !is_whole && moment.offset.is_some();
             if (moment.offset.is_some() && !is_whole) || is_short {
                 continue;
             }

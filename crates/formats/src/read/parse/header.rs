@@ -93,7 +93,7 @@ fn after_titles(rows: &[SampleRow]) -> Option<usize> {
     let last_gap = rows[..first_full].iter().rposition(|row| row.extent() == 0);
     let below_gap = last_gap.map_or(0, |gap| gap + 1);
     let header = (below_gap..=first_full).find(|row| rows[*row].extent() * 2 > width)?;
-    // Short rows are titles only if what follows them can be a header. Else the first is the header, and the rest are too long.
+    // Short rows are titles only above what can be a header. Else the first is the header, and the rest are too long.
     let has_number = |row: &SampleRow| row.cells.iter().any(|cell| is_number(cell));
     let is_barely_short = width == 2 && header == first_filled + 1 && rows[first_filled].cells.len() == 1;
     let can_be_header =

@@ -116,7 +116,7 @@ fn what_a_schema_allows_is_never_a_reject() {
     let children = fields.map(|(name, kind)| json!({"name": name, "type": kind}));
     let mut saved = structure(json!({"name": "r", "type": "object", "children": children}));
     saved.origin.schema = Some("r.xsd".into());
-    let text = "<r><a>18446744073709551615</a><b>2020-01-01+01:00</b><c>2020-01-01T00:00:00Z</c><d>2020-01-01T00:00:00.1234567</d></r>";
+    let text = "<r><a>18446744073709551615</a><b>2020-01-01Z</b><c>2020-01-01T00:00:00Z</c><d>2020-01-01T00:00:00.1234567</d></r>";
     assert_eq!(
         file("a.xml", text).by(&saved).read().types(),
         "{a: decimal(38,0), b: text, c: zoned timestamp, d: text}"
