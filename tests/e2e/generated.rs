@@ -82,7 +82,9 @@ fn add_setting(page: &mut String, prefix: &str, setting: &Setting, only_for: &st
         if formats.is_empty() { String::new() } else { format!("For {}.", formats.join(", ").replace('"', "`")) };
     let required = if setting.required { "Required." } else { "" };
     let mut control = &setting.control;
-    let mut notes = vec![only_for.into(), required.into(), setting.help.clone(), formats];
+    let when =
+        setting.when.iter().map(|(key, value)| format!("If `{key}` is `{}`.", value.as_str().unwrap())).collect();
+    let mut notes = vec![only_for.into(), when, required.into(), setting.help.clone(), formats];
     let mut inner = key.clone();
     while let Control::List(item) = control {
         (inner, control) = (inner + "[]", item);

@@ -5,6 +5,7 @@ mod bundles;
 mod cases;
 mod commands;
 mod designer;
+mod designer_analyst;
 mod designer_gestures;
 mod driver;
 mod example;

@@ -208,3 +208,43 @@ fn a_query_that_gives_no_rows_for_hours_can_be_cancelled() {
         assert_eq!(running.join().unwrap().status, Status::Cancelled);
     });
 }
+
+#[test]
+fn analyst_steps_that_spill_give_the_same_bytes() {
+    // 20 MB, against a budget in which a step may index 8 MiB and 16 MiB may wait.
+    let key = |n: usize| n * 7919 % 9001;
+    let row = |n: usize| format!("{n},{},{},{:x<700}", key(n), n % 3, n * 31 % 25_000);
+    let sandbox = Sandbox::with(&[("a.csv", &format!("n,k,third,pad\n{}", lines(28_000, row)))]);
+    let steps = r#"a read_file {"path": "a.csv"}
+        moved fields {"changes": [{"do": "add", "name": "n", "value": "n + 100"}]} <- a
+        lookup lookup {"keys": [{"left": "k", "right": "n"}]} <- a>left, moved>right
+        pivot pivot {"by": ["k"], "names": "third", "values": "pad", "total": "last"} <- a
+        window window {"by": ["third"], "calculations": [{"do": "running_total", "of": "n"}, {"do": "previous", "of": "n"}, {"do": "next", "of": "n"}]} <- a
+        compare compare {"key": ["n"]} <- a>old, moved>new
+        check check {"rules": [{"rule": "unique", "fields": ["k"]}, {"rule": "row_count", "min": 28000}]} <- a {"on_error": "reject"}
+        repeats write_file {"path": "OUT/repeats.csv"} <- check.rejects
+        sample sample {"size": "share", "share": 25} <- a"#;
+    let expected = [
+        ("lookup", 28_000),
+        ("pivot", 9001),
+        ("window", 28_000),
+        ("compare", 28_100),
+        ("check", 9001),
+        ("sample", 7000),
+    ];
+    let writers =
+        expected.map(|(id, _)| format!("\nw_{id} write_file {{\"path\": \"OUT/{id}.csv\"}} <- {id}")).concat();
+    let steps = |out: &str| format!("{steps}{writers}").replace("OUT", out);
+    done(&job(&sandbox, &steps("roomy")));
+    done(&Job { memory: Some(64 << 20), ..job(&sandbox, &steps("tight")) });
+    for (id, rows) in expected {
+        let roomy = sandbox.text(&format!("roomy/{id}.csv"));
+        assert_eq!(roomy.lines().count(), rows + 1, "{id}");
+        assert!(roomy == sandbox.text(&format!("tight/{id}.csv")), "{id} differs");
+    }
+    let spell = |n: Option<usize>| n.filter(|n| *n < 28_000).map(|n| n.to_string()).unwrap_or_default();
+    let total = |n: usize| (n % 3 + n) * (n / 3 + 1) / 2;
+    let window =
+        lines(28_000, |n| format!("{},{},{},{}", row(n), total(n), spell(n.checked_sub(3)), spell(Some(n + 3))));
+    assert!(sandbox.text("tight/window.csv").lines().skip(1).eq(window.lines()), "values carry across batches");
+}

@@ -172,7 +172,7 @@ impl Colors {
     pub fn of_family(&self, family: Family) -> Color32 {
         match family {
             Family::Source => self.good,
-            Family::Transform => self.accent,
+            Family::Transform | Family::Analysis => self.accent,
             Family::Flow => self.flow,
             Family::Target => self.target,
         }

@@ -6,12 +6,14 @@
 mod execution;
 mod explain;
 mod expression;
+mod faults;
 mod files;
 mod flow;
 mod job;
 mod keys;
 mod mapping;
 mod outputs;
+mod partitions;
 mod pool;
 mod prepare;
 mod preview;

@@ -28,6 +28,8 @@ pub struct Setting {
     pub advanced: bool,
     /// The file formats to which it applies. Empty means all.
     pub formats: Vec<Format>,
+    /// It applies only while the setting with this key, beside it, has this value.
+    pub when: Option<(String, Value)>,
 }
 
 /// What a text setting holds. Most are described in [`crate::setting`].
@@ -201,6 +203,7 @@ fn settings(object: &Value) -> Vec<Setting> {
             optional: schema.get("anyOf").is_some() || has_type(schema, "null"),
             advanced: schema["x-advanced"] == true,
             formats: Vec::deserialize(&schema["x-formats"]).unwrap_or_default(),
+            when: schema["x-when"].as_object().and_then(|when| when.clone().into_iter().next()),
         })
         .collect()
 }

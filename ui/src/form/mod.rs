@@ -130,7 +130,15 @@ impl<'a> FormView<'a> {
         };
         let applies = |spot: &Spot| {
             let formats = &spot.setting.formats;
-            formats.is_empty() || self.format.is_some_and(|format| formats.contains(&format)) || self.is_set(spot)
+            let is_chosen = |(key, value): &(String, Value)| {
+                let choice = format!("{within}/{key}");
+                self.values.pointer(&choice) == Some(value) || self.computed(&choice).is_some()
+            };
+            let is_wanted = spot.setting.when.as_ref().is_none_or(is_chosen) || self.is_faulty(spot);
+            is_wanted
+                && (formats.is_empty()
+                    || self.format.is_some_and(|format| formats.contains(&format))
+                    || self.is_set(spot))
         };
         settings.iter().map(spot).filter(applies).collect()
     }

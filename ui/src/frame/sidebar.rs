@@ -4,7 +4,7 @@ use egui::{
     Align2, DragAndDrop, Frame, Id, LayerId, Margin, Order, Popup, Rect, Response, Stroke, StrokeKind, Ui, vec2,
 };
 use egui_phosphor::regular as icon;
-use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name};
+use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name, steps::Family};
 
 use super::title_of;
 use crate::{
@@ -14,7 +14,8 @@ use crate::{
     form::DraggedField,
     theme::{asset_icon, colors, radius, size, space, step_icon, text},
     widgets::{
-        IconButton, Input, Row, bar, caption, menu, paint_leading_icon, paint_line, scrolled, text_width, with_state,
+        IconButton, Input, Row, bar, caption, label, menu, paint_leading_icon, paint_line, scrolled, text_width,
+        with_state,
     },
     wording::first_sentence,
     workspace::Workspace,
@@ -160,18 +161,51 @@ impl Sidebar {
         if kinds.is_empty() {
             Row::new("No step matches").enabled(false).show(ui);
         }
-        for kind in kinds {
-            let about = kind.about();
-            let row = Row::new(about.label).icon(step_icon(*kind)).icon_color(colors(ui).of_family(about.family));
-            let response = row.spoken(format!("Add {}", about.label)).draggable().show(ui);
-            let step = || Step::new(about.label, kind.new_settings());
-            if response.drag_started() {
-                response.dnd_set_drag_payload(DraggedStep(step()));
+        for (family, title) in FAMILIES {
+            let members: Vec<Kind> =
+                kinds.iter().map(|kind| **kind).filter(|kind| kind.about().family == family).collect();
+            if !members.is_empty() {
+                bar(
+                    ui,
+                    20.0,
+                    |_| {},
+                    |ui| {
+                        ui.add_space(space::S);
+                        label(ui, title, text::small(), colors(ui).faint);
+                    },
+                );
             }
-            if response.on_hover_text(first_sentence(&kind.form().description)).clicked() {
-                workspace.act(ProjectAction::AddStep { step: Box::new(step()), placement: Placement::default() });
+            for pair in members.chunks(2) {
+                ui.scope(|ui| {
+                    ui.spacing_mut().item_spacing.x = 0.0;
+                    ui.columns(2, |columns| {
+                        columns.iter_mut().zip(pair).for_each(|(ui, kind)| offer_step(ui, workspace, *kind))
+                    });
+                });
             }
         }
+    }
+}
+
+/// The parts of the palette.
+const FAMILIES: [(Family, &str); 5] = [
+    (Family::Source, "Read"),
+    (Family::Target, "Write"),
+    (Family::Transform, "Transform"),
+    (Family::Analysis, "Analyse"),
+    (Family::Flow, "Flow"),
+];
+
+fn offer_step(ui: &mut Ui, workspace: &Workspace, kind: Kind) {
+    let about = kind.about();
+    let row = Row::new(about.label).icon(step_icon(kind)).icon_color(colors(ui).of_family(about.family));
+    let response = row.spoken(format!("Add {}", about.label)).draggable().show(ui);
+    let step = || Step::new(about.label, kind.new_settings());
+    if response.drag_started() {
+        response.dnd_set_drag_payload(DraggedStep(step()));
+    }
+    if response.on_hover_text(first_sentence(&kind.form().description)).clicked() {
+        workspace.act(ProjectAction::AddStep { step: Box::new(step()), placement: Placement::default() });
     }
 }
 

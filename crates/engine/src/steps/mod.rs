@@ -1,6 +1,10 @@
 //! One file for each kind of step. To add a kind, implement [`Transform`] or [`Open`] for its settings and name it in
 //! [`open`].
 
+mod check;
+mod clean;
+mod compare;
+mod demands;
 mod distinct;
 mod fields;
 mod filter;
@@ -10,15 +14,21 @@ mod group;
 mod join;
 mod limit;
 mod list_files;
+mod lookup;
 mod nest;
 mod parse_text;
+mod pivot;
 mod read_file;
 mod router;
 mod rows;
+mod sample;
 mod sort;
+mod split_text;
 mod sql;
 mod union;
+mod unpivot;
 mod validate;
+mod window;
 mod write_file;
 
 use weft_model::Settings;
@@ -52,6 +62,9 @@ impl<T: Transform> Open for T {
 
 pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
     match settings {
+        Settings::Check(step) => step.open(context, inputs).await,
+        Settings::Clean(step) => step.open(context, inputs).await,
+        Settings::Compare(step) => step.open(context, inputs).await,
         Settings::Distinct(step) => step.open(context, inputs).await,
         Settings::Fields(step) => step.open(context, inputs).await,
         Settings::Filter(step) => step.open(context, inputs).await,
@@ -61,16 +74,22 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Join(step) => step.open(context, inputs).await,
         Settings::Limit(step) => step.open(context, inputs).await,
         Settings::ListFiles(step) => step.open(context, inputs).await,
+        Settings::Lookup(step) => step.open(context, inputs).await,
         Settings::Nest(step) => step.open(context, inputs).await,
         Settings::ParseText(step) => step.open(context, inputs).await,
+        Settings::Pivot(step) => step.open(context, inputs).await,
         Settings::ReadFile(step) => step.open(context, inputs).await,
         Settings::Router(step) => step.open(context, inputs).await,
         Settings::Rows(step) => step.open(context, inputs).await,
         Settings::RunMapping(step) => crate::mapping::open(step, context, inputs).await,
+        Settings::Sample(step) => step.open(context, inputs).await,
         Settings::Sort(step) => step.open(context, inputs).await,
+        Settings::SplitText(step) => step.open(context, inputs).await,
         Settings::Sql(step) => step.open(context, inputs).await,
         Settings::Union(step) => step.open(context, inputs).await,
+        Settings::Unpivot(step) => step.open(context, inputs).await,
         Settings::Validate(step) => step.open(context, inputs).await,
+        Settings::Window(step) => step.open(context, inputs).await,
         Settings::WriteFile(step) => step.open(context, inputs).await,
     }
 }

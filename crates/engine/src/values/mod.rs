@@ -1,6 +1,7 @@
 //! Values from one type to another. Nothing here changes a value silently.
 
 mod cast;
+mod typed;
 mod uniting;
 
 use arrow::{
@@ -13,6 +14,7 @@ use weft_model::Diagnostic;
 
 pub use self::{
     cast::{cast, cast_target},
+    typed::typed,
     uniting::{comparable, conform, conform_batch, digits, normal_type, unite, unite_fields},
 };
 

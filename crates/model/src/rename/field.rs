@@ -10,7 +10,7 @@ use crate::{
     form::TextKind,
     preview::Summary,
     setting::FieldName,
-    steps::{Join, fields::Change},
+    steps::{Compare, Lookup, fields::Change, join::JoinKey},
 };
 
 #[derive(Clone)]
@@ -67,14 +67,20 @@ pub(super) fn follow_new_name(
         }
     }
     if !renamed.from.is_empty() && !to.is_empty() {
+        if let Settings::Window(_) = step.settings {
+            let is_later =
+                |other: &str| other.starts_with("/calculations/") && change_index(other) > change_index(pointer);
+            update_texts(step, &renamed, &[], is_later);
+        }
         follow(pipeline, id, renamed, known);
     }
 }
 
-/// A Join puts its right input's name before names that clash, and that name is about to change.
+/// A Join or a Lookup puts its right input's name before names that clash, and that name is about to change.
 pub(super) fn follow_prefix(pipeline: &mut Pipeline, join: &StepId, from: &Port, to: &Port, known: &Summary) {
     let inputs: Vec<Port> = pipeline.inputs_of(join).into_iter().map(|wire| wire.from.clone()).collect();
-    let (Some(Settings::Join(_)), [left, right]) = (pipeline.steps.get(join).map(|step| &step.settings), &inputs[..])
+    let (Some(Settings::Join(_) | Settings::Lookup(_)), [left, right]) =
+        (pipeline.steps.get(join).map(|step| &step.settings), &inputs[..])
     else {
         return;
     };
@@ -101,8 +107,12 @@ fn follow(pipeline: &mut Pipeline, origin: &StepId, renamed: Renamed, known: &Su
             .collect();
         let step = &mut pipeline.steps[&id];
         let onward = match (&mut step.settings, &sides[..], &renamed.list) {
-            (Settings::Join(join), [left, right], None) => {
-                let [displaced, onward, freed] = update_join(join, &renamed, left, right);
+            (settings @ (Settings::Join(_) | Settings::Lookup(_)), [left, right], None) => {
+                let [displaced, onward, freed] = match settings {
+                    Settings::Join(join) => update_join(&mut join.keys, &renamed, left, right),
+                    Settings::Lookup(lookup) => update_lookup(lookup, &renamed, left, right),
+                    _ => continue,
+                };
                 displaced.into_iter().for_each(|displaced| follow(pipeline, &id, displaced, known));
                 afterwards.extend(freed.map(|freed| (id.clone(), freed)));
                 onward
@@ -111,6 +121,11 @@ fn follow(pipeline: &mut Pipeline, origin: &StepId, renamed: Renamed, known: &Su
             _ if sides.iter().any(|side| !side.carries && side.names.contains(&&*renamed.from)) => None,
             _ => update(step, renamed, &sides.iter().flat_map(|side| side.names.clone()).collect::<Vec<_>>()),
         };
+        if let (Settings::Compare(Compare { old_values: true, .. }), Some(Renamed { from, to, list: None })) =
+            (&pipeline.steps[&id].settings, &onward)
+        {
+            afterwards.push((id.clone(), Renamed::new(&Compare::old_name(from), &Compare::old_name(to))));
+        }
         carried.extend(onward.map(|renamed| (id, renamed)));
     }
     afterwards.into_iter().for_each(|(join, renamed)| follow(pipeline, &join, renamed, known));
@@ -126,13 +141,13 @@ struct Side<'a> {
 
 /// Updates the keys. A right field has a prefix for as long as it clashes with a left one, so this gives three renames
 /// for later steps: of a field that now clashes, of the renamed field, and of one that is named after its old name.
-fn update_join(join: &mut Join, renamed: &Renamed, left: &Side, right: &Side) -> [Option<Renamed>; 3] {
+fn update_join(keys: &mut [JoinKey], renamed: &Renamed, left: &Side, right: &Side) -> [Option<Renamed>; 3] {
     let (from, to) = (&*renamed.from, &*renamed.to);
     let prefixed = |name: &str| format!("{}_{name}", right.port.input_name());
     // A key appears once, under its left name.
     let [from_is_key, to_is_key] =
-        [from, to].map(|name| position_of(name, join.keys.iter().map(|key| &*key.right)).is_some());
-    for key in &mut join.keys {
+        [from, to].map(|name| position_of(name, keys.iter().map(|key| &*key.right)).is_some());
+    for key in keys {
         for (side, name) in [(left, &mut key.left.0), (right, &mut key.right.0)] {
             if side.carries && renamed.is_meant_by(name, &side.names) {
                 *name = to.into();
@@ -154,6 +169,18 @@ fn update_join(join: &mut Join, renamed: &Renamed, left: &Side, right: &Side) ->
     }
 }
 
+/// As for a Join whose right input has only the fields that are added.
+fn update_lookup(lookup: &mut Lookup, renamed: &Renamed, left: &Side, right: &Side) -> [Option<Renamed>; 3] {
+    let is_added =
+        |name: &str| lookup.fields.is_empty() || position_of(name, lookup.fields.iter().map(|it| &**it)).is_some();
+    let (passes, names) =
+        (is_added(&renamed.from), right.names.iter().copied().filter(|name| is_added(name)).collect());
+    let chosen = lookup.fields.iter_mut().filter(|name| right.carries && renamed.is_meant_by(name, &right.names));
+    chosen.for_each(|name| name.0.clone_from(&renamed.to));
+    let renames = update_join(&mut lookup.keys, renamed, left, &Side { names, ..*right });
+    if left.carries || passes { renames } else { [None, None, None] }
+}
+
 /// Updates a step that the field reaches. Gives the rename as later steps see it, if they do.
 fn update(step: &mut Step, mut renamed: Renamed, fields: &[&str]) -> Option<Renamed> {
     let passes = match step.settings {
@@ -161,12 +188,17 @@ fn update(step: &mut Step, mut renamed: Renamed, fields: &[&str]) -> Option<Rena
         _ => !update_texts(step, &renamed, fields, |_| true),
     };
     let has = |names: &[FieldName], name: &str| position_of(name, names.iter().map(|n| &**n)).is_some();
+    let outer = renamed.list.clone().unwrap_or_else(|| renamed.to.clone());
+    let stays =
+        |kept: &[FieldName], used: &[FieldName]| if kept.is_empty() { !has(used, &outer) } else { has(kept, &outer) };
     match &step.settings {
         Settings::Nest(nest) if renamed.list.is_none() && !has(&nest.by, &renamed.to) => {
             renamed.list = Some(nest.into.to_string());
         }
         Settings::Flatten(flatten) if renamed.list.as_deref() == Some(&flatten.field) => renamed.list = None,
         Settings::Group(group) if !has(&group.by, renamed.list.as_ref().unwrap_or(&renamed.to)) => return None,
+        Settings::Pivot(pivot) if !stays(&pivot.by, &[pivot.names.clone(), pivot.values.clone()]) => return None,
+        Settings::Unpivot(unpivot) if !stays(&unpivot.keep, &unpivot.fields) => return None,
         Settings::Sql(sql) if has_alias(&sql.query, &renamed.from) => return None,
         _ => {}
     }

@@ -159,3 +159,28 @@ fn variables_and_structures_are_renamed_throughout_the_project() {
     assert!(project.rename_asset(&AssetId::pipeline("uses"), "HIDES").is_err());
     assert!(project.rename_asset(&AssetId::pipeline("uses"), "../up").is_err());
 }
+
+#[test]
+fn a_renamed_field_is_followed_through_lookup_window_and_pivot() {
+    let steps = json!({
+        "left": ["rows", {"fields": [{"name": "id"}]}],
+        "shop": ["rows", {"fields": [{"name": "id"}, {"name": "price"}]}],
+        "look": ["lookup", {"keys": [{"left": "id", "right": "id"}], "fields": ["price"]}],
+        "window": ["window", {"calculations": [
+            {"do": "running_total", "of": "price", "name": "sum"},
+            {"do": "previous", "of": "sum"},
+        ]}],
+        "pivot": ["pivot", {"names": "id", "values": "price"}],
+        "after": ["distinct", {"by": ["price", "sum"]}],
+    });
+    let mut pipeline = pipeline(steps, "left>look.left shop>look.right look>window window>pivot pivot>after");
+    let known = knowing(&[("left", &["id"]), ("shop", &["id", "price"])]);
+    set(&mut pipeline, "shop", "/fields/0/name", json!("code"), &known);
+    set(&mut pipeline, "shop", "/fields/1/name", json!("cost"), &known);
+    set(&mut pipeline, "window", "/calculations/0/name", json!("total"), &known);
+    assert_eq!(settings(&pipeline, "look"), json!({"keys": [{"left": "id", "right": "code"}], "fields": ["cost"]}));
+    assert_eq!(settings(&pipeline, "window")["calculations"][0]["of"], "cost");
+    assert_eq!(settings(&pipeline, "window")["calculations"][1]["of"], "total");
+    assert_eq!(settings(&pipeline, "pivot"), json!({"names": "id", "values": "cost"}));
+    assert_eq!(settings(&pipeline, "after")["by"], json!(["price", "total"]), "Pivot has used up the price");
+}

@@ -1,6 +1,9 @@
 //! The settings of each kind of step. To add a kind, write its struct in a file here and name it in `kinds!` below.
 //! Its form, palette entry, checks, JSON Schema and reference page all follow from the struct.
 
+pub mod check;
+pub mod clean;
+pub mod compare;
 pub mod distinct;
 pub mod fields;
 pub mod filter;
@@ -10,16 +13,22 @@ pub mod group;
 pub mod join;
 pub mod limit;
 pub mod list_files;
+pub mod lookup;
 pub mod nest;
 pub mod parse_text;
+pub mod pivot;
 pub mod read_file;
 pub mod router;
 pub mod rows;
 pub mod run_mapping;
+pub mod sample;
 pub mod sort;
+pub mod split_text;
 pub mod sql;
 pub mod union;
+pub mod unpivot;
 pub mod validate;
+pub mod window;
 pub mod write_file;
 
 use std::sync::OnceLock;
@@ -38,6 +47,7 @@ use crate::{
 pub enum Family {
     Source,
     Transform,
+    Analysis,
     Flow,
     Target,
 }
@@ -196,6 +206,15 @@ kinds! {
     format_text::FormatText,
     run_mapping::RunMapping,
     sql::Sql,
+    lookup::Lookup,
+    pivot::Pivot,
+    unpivot::Unpivot,
+    window::Window,
+    split_text::SplitText,
+    clean::Clean,
+    compare::Compare,
+    check::Check,
+    sample::Sample,
     router::Router,
     union::Union,
     validate::Validate,
