@@ -57,15 +57,24 @@ pub fn part_of(key: &[u8], parts: usize) -> usize {
 
 /// Numbers distinct keys from 0, in the order in which they first appear.
 pub struct KeySet {
-    table: HashTable<u32>,
+    table: HashTable<Known>,
     hasher: RandomState,
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
+    /// The keys that are too long for their entry.
+    long_keys: Vec<u8>,
+}
+
+/// A short key lies in the table itself, which spares each lookup a second trip to memory.
+#[derive(Clone, Copy)]
+struct Known {
+    /// The key padded with zeros, since no encoded key is the start of another. For a long key, its hash and place.
+    head: [u64; 2],
+    number: u32,
+    is_long: bool,
 }
 
 impl KeySet {
     pub fn new() -> Self {
-        Self { table: HashTable::new(), hasher: RandomState::default(), bytes: Vec::new(), ends: vec![0] }
+        Self { table: HashTable::new(), hasher: RandomState::default(), long_keys: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -73,31 +82,66 @@ impl KeySet {
     }
 
     pub fn memory(&self) -> usize {
-        self.bytes.len() + self.len() * 16
+        self.long_keys.len() + self.table.capacity() * size_of::<Known>()
     }
 
+    #[inline]
     pub fn find(&self, key: &[u8]) -> Option<u32> {
-        self.table.find(self.hasher.hash_one(key), |number| stored(&self.bytes, &self.ends, *number) == key).copied()
+        let wanted = self.entry_for(key);
+        self.table
+            .find(wanted.hash(&self.hasher), |known| known.is(&wanted, key, &self.long_keys))
+            .map(|known| known.number)
     }
 
     /// The key's number, and whether it is new.
+    #[inline]
     pub fn insert(&mut self, key: &[u8]) -> (u32, bool) {
-        let Self { table, hasher, bytes, ends } = self;
-        let is_it = |number: &u32| stored(bytes, ends, *number) == key;
-        match table.entry(hasher.hash_one(key), is_it, |number| hasher.hash_one(stored(bytes, ends, *number))) {
-            Entry::Occupied(known) => (*known.get(), false),
+        let wanted = self.entry_for(key);
+        let Self { table, hasher, long_keys } = self;
+        match table.entry(wanted.hash(hasher), |known| known.is(&wanted, key, long_keys), |known| known.hash(hasher)) {
+            Entry::Occupied(known) => (known.get().number, false),
             Entry::Vacant(free) => {
-                let number = *free.insert(ends.len() as u32 - 1).get();
-                bytes.extend_from_slice(key);
-                ends.push(bytes.len());
-                (number, true)
+                free.insert(wanted);
+                if wanted.is_long {
+                    long_keys.extend_from_slice(key);
+                }
+                (wanted.number, true)
             }
         }
     }
+
+    /// The entry that the key would get if it were new.
+    #[inline]
+    fn entry_for(&self, key: &[u8]) -> Known {
+        let word = |bytes: &[u8]| match bytes.first_chunk() {
+            Some(whole) => u64::from_le_bytes(*whole),
+            None => bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+        };
+        let is_long = key.len() > 16;
+        let head = match is_long {
+            true => [self.hasher.hash_one(key), self.long_keys.len() as u64],
+            false => [word(key), word(&key[key.len().min(8)..])],
+        };
+        Known { head, number: self.len() as u32, is_long }
+    }
 }
 
-fn stored<'a>(bytes: &'a [u8], ends: &[usize], number: u32) -> &'a [u8] {
-    &bytes[ends[number as usize]..ends[number as usize + 1]]
+impl Known {
+    #[inline]
+    fn hash(&self, hasher: &RandomState) -> u64 {
+        if self.is_long { self.head[0] } else { hasher.hash_one((self.head[0], self.head[1])) }
+    }
+
+    #[inline]
+    fn is(&self, wanted: &Self, key: &[u8], long_keys: &[u8]) -> bool {
+        self.head[0] == wanted.head[0]
+            && self.is_long == wanted.is_long
+            && if self.is_long {
+                long_keys[self.head[1] as usize..].starts_with(key)
+            } else {
+                self.head[1] == wanted.head[1]
+            }
+    }
 }
 
 /// The rows of one batch, gathered by key.

@@ -12,6 +12,7 @@ mod flow;
 mod job;
 mod keys;
 mod mapping;
+mod needs;
 mod outputs;
 mod partitions;
 mod pool;

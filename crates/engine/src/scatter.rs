@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{RecordBatch, UInt32Array},
-    compute::concat_batches,
+    array::{ArrayRef, RecordBatch, UInt32Array, new_empty_array},
+    compute::concat,
     datatypes::SchemaRef,
 };
 use futures::TryStreamExt;
@@ -19,6 +19,7 @@ use crate::{
     keys::{Keys, part_of},
     rejects::take_rows,
     stash::{Held, Spool},
+    values::batch_of,
 };
 
 /// Into how many parts these rows must go. One means that they fit.
@@ -48,5 +49,17 @@ pub async fn scatter(rows: Flow, keys: Arc<Keys>, parts: usize, context: &Contex
 
 /// The rows of one part as one batch.
 pub fn gather(part: Spool, schema: &SchemaRef) -> Result<RecordBatch, Failure> {
-    Ok(concat_batches(schema, &part.load()?)?)
+    let batches = part.load()?;
+    drop(part);
+    let count = batches.iter().map(RecordBatch::num_rows).sum();
+    let mut pieces: Vec<Vec<ArrayRef>> = vec![Vec::new(); schema.fields().len()];
+    for batch in batches {
+        pieces.iter_mut().zip(batch.columns()).for_each(|(pieces, column)| pieces.push(column.clone()));
+    }
+    // Each field's pieces are let go as soon as they are joined, so the rows are never held twice.
+    let columns = pieces.into_iter().zip(schema.fields()).map(|(pieces, field)| match &pieces[..] {
+        [] => Ok(new_empty_array(field.data_type())),
+        pieces => concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>()),
+    });
+    Ok(batch_of(schema, columns.collect::<Result<_, _>>()?, count)?)
 }

@@ -8,7 +8,11 @@ use arrow::{
     compute::{concat_batches, partition},
     datatypes::{DataType, Field, SchemaRef},
 };
-use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures::{
+    StreamExt, TryStreamExt,
+    future::{try_join, try_join_all},
+    stream,
+};
 use parking_lot::Mutex;
 use weft_model::{Diagnostic, StepId, steps::sort::Order};
 
@@ -136,7 +140,10 @@ impl Run {
         links: Range<usize>,
         work: Arc<Stage>,
     ) -> Result<Batches, Failure> {
-        let too_large = try_join_all(links.clone().map(|link| self.index(link))).await?;
+        // The stages before this one get going while the links are indexed.
+        let (first, too_large) =
+            try_join(rows.try_next(), try_join_all(links.clone().map(|link| self.index(link)))).await?;
+        rows = stream::iter(first.map(Ok)).chain(rows).boxed();
         for (link, linked) in links.clone().zip(too_large).filter_map(|(link, linked)| Some((link, linked?))) {
             let held = self.context.stash.hold(rows).await?;
             let program = self.program.clone();

@@ -18,6 +18,7 @@ use crate::{
     expression::{Template, lone_row},
     files::{STANDARD_STREAM, locate, matching_files, normalised, nothing_matches},
     flow::{Flow, Input, Opened, Shape},
+    needs::without_unused,
     values::{batch_of, field, schema_of},
 };
 
@@ -50,14 +51,18 @@ impl Open for ReadFile {
             context.sources.open(source, context).await.map_err(|failure| failure.map(&name_structure))?;
         inference.notes.iter().for_each(|note| context.note(name_structure(note.clone())));
 
-        let context = context.clone();
+        let (reader, context) = (context, context.clone());
         let batches = chunks.and_then(move |Chunk { rows, mut rejects, notes }| {
             notes.into_iter().for_each(|note| context.note(name_structure(note)));
             rejects.iter_mut().for_each(|reject| reject.problem = name_structure(reject.problem.clone()));
             let context = context.clone();
             async move { reject(rejects, &context).await.map(|()| rows) }
         });
-        let mut opened = Opened::from(Flow::new(inference.schema.clone(), batches));
+        let rows = Flow::new(inference.schema.clone(), batches);
+        let mut opened = Opened::from(match reader.mode {
+            Mode::Run => without_unused(rows, &reader.step, reader.pipeline()),
+            _ => rows,
+        });
         if inference.schema.fields().is_empty() {
             opened.shape = Shape::Empty;
         }
@@ -97,7 +102,10 @@ impl FindFiles for ReadFile {
 
 /// What can be read only once is copied to a file first. Only a run may use it up.
 async fn spooled(mut files: Vec<SourceFile>, context: &Context) -> Result<Option<Vec<SourceFile>>, Failure> {
-    for file in files.iter_mut().filter(|file| file.name == STANDARD_STREAM || !file.path.is_file()) {
+    // Several files are the work of a mask, which matches only regular ones.
+    if let [file] = &mut files[..]
+        && (file.name == STANDARD_STREAM || !file.path.is_file())
+    {
         if context.mode != Mode::Run {
             return Ok(None);
         }
