@@ -16,7 +16,6 @@ use crate::{
     explain::Failure,
     expression::{Compiled, Parameters, Template},
     outputs::Outputs,
-    pool::Pool,
     rejects::Rejects,
     sources::Sources,
     stash::Stash,
@@ -59,7 +58,6 @@ pub struct Execution {
     /// Holds rows that must wait, within a quarter of the memory budget.
     pub stash: Arc<Stash>,
     /// What DataFusion's sorts, groups and joins share: three eighths of the budget.
-    pub pool: Arc<Pool>,
     pub pool_bytes: usize,
     /// The bytes of rows that one step may index in memory. It takes about twice that.
     pub allowance: usize,
@@ -79,7 +77,6 @@ impl Execution {
             sources,
             outputs: Outputs::default(),
             stash: Stash::new(budget / 4),
-            pool: Arc::new(Pool::new(pool_bytes)),
             pool_bytes,
             // Arrow's offsets are 32 bits, so one batch cannot grow with the budget for ever.
             allowance: (budget / 8).min(1 << 30),

@@ -1,4 +1,4 @@
-//! The memory that DataFusion's operators share.
+//! The memory that the operators of one DataFusion plan share.
 
 use std::fmt;
 

@@ -19,13 +19,18 @@ use datafusion::{
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use weft_model::{Diagnostic, field::free_name, steps::sort::Order};
+use weft_model::{
+    Diagnostic, Kind,
+    field::free_name,
+    steps::{Family, sort::Order},
+};
 
 use crate::{
     execution::{CORES, Context},
     explain::{Failure, carry},
     expression::{Tables, base_state, plan_query},
     flow::{BATCH_ROWS, Batches, Flow},
+    pool::Pool,
     rejects::take_rows,
     values::{self, batch_of, normal_type},
 };
@@ -180,17 +185,27 @@ pub fn depends_on_order(plan: &LogicalPlan) -> bool {
     depends
 }
 
+/// Each plan gets a share of its own. In one pool, a plan that cannot spill any further would fail another.
+pub fn share_of(context: &Context) -> usize {
+    use Kind::*;
+    let kinds = context.pipeline().steps.values().map(|step| step.settings.kind());
+    let plans = kinds
+        .filter(|kind| kind.about().family == Family::Transform && !matches!(kind, Fields | Filter | Flatten | Limit));
+    (context.pool_bytes / plans.count().max(1)).max(PARTITION_BYTES)
+}
+
 pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) -> Result<Batches, Failure> {
-    let affordable = (context.pool_bytes / PARTITION_BYTES).clamp(1, *CORES);
+    let share = share_of(&context);
+    let affordable = (share / PARTITION_BYTES).clamp(1, *CORES);
     // DataFusion picks the merge join only with several partitions.
     let partitions = if strategy.parallel { affordable } else { 1 }.max(if strategy.joins_fit { 1 } else { 2 });
     // Each operator must hold a few batches at once, however wide the rows are.
-    let batch_rows = (context.pool_bytes >> 16).clamp(128, BATCH_ROWS);
+    let batch_rows = (share >> 16).clamp(128, BATCH_ROWS);
     let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(batch_rows);
     let options = config.options_mut();
     options.optimizer.prefer_hash_join = strategy.joins_fit;
-    options.execution.sort_spill_reservation_bytes = (context.pool_bytes / 16).min(10 << 20);
-    let runtime = RuntimeEnvBuilder::new().with_memory_pool(context.pool.clone()).build_arc()?;
+    options.execution.sort_spill_reservation_bytes = (share / 16).min(10 << 20);
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Pool::new(share))).build_arc()?;
     let state = SessionStateBuilder::new_from_existing(base_state().clone())
         .with_config(config)
         .with_runtime_env(runtime)

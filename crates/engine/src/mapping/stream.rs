@@ -141,6 +141,7 @@ impl Run {
         work: Arc<Stage>,
     ) -> Result<Batches, Failure> {
         // The stages before this one get going while the links are indexed.
+        rows = rows.fuse().boxed();
         let (first, too_large) =
             try_join(rows.try_next(), try_join_all(links.clone().map(|link| self.index(link)))).await?;
         rows = stream::iter(first.map(Ok)).chain(rows).boxed();

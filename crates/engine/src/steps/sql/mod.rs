@@ -114,7 +114,7 @@ async fn run(
         }
     }
     let joins_fit = spools.iter().all(Spool::is_in_memory)
-        && spools.iter().map(Spool::bytes).sum::<usize>() <= context.pool_bytes / 2;
+        && spools.iter().map(Spool::bytes).sum::<usize>() <= query::share_of(&context) / 2;
     let mut in_memory = Vec::new();
     for view in views.iter().filter(|view| needs.whole_inputs && joins_fit && is_read(view)) {
         let batches = futures::TryStreamExt::try_collect(view.rows(spools[view.input].clone().replay())).await?;
