@@ -202,6 +202,7 @@ pub fn asset_icon(kind: AssetKind) -> &'static str {
         AssetKind::Pipeline => icon::FLOW_ARROW,
         AssetKind::Mapping => icon::GRAPH,
         AssetKind::Structure => icon::TREE_VIEW,
+        AssetKind::Test => icon::FLASK,
     }
 }
 

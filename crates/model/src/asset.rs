@@ -28,10 +28,11 @@ pub enum AssetKind {
     Pipeline,
     Mapping,
     Structure,
+    Test,
 }
 
 impl AssetKind {
-    pub const ALL: [Self; 4] = [Self::Project, Self::Pipeline, Self::Mapping, Self::Structure];
+    pub const ALL: [Self; 5] = [Self::Project, Self::Pipeline, Self::Mapping, Self::Structure, Self::Test];
 
     pub fn word(self) -> &'static str {
         match self {
@@ -39,6 +40,7 @@ impl AssetKind {
             Self::Pipeline => "pipeline",
             Self::Mapping => "mapping",
             Self::Structure => "structure",
+            Self::Test => "test",
         }
     }
 
@@ -49,6 +51,7 @@ impl AssetKind {
             Self::Pipeline => Some("pipelines"),
             Self::Mapping => Some("mappings"),
             Self::Structure => Some("structures"),
+            Self::Test => Some("tests"),
         }
     }
 
@@ -58,6 +61,7 @@ impl AssetKind {
             Self::Pipeline => schemars::schema_for!(crate::Pipeline),
             Self::Mapping => schemars::schema_for!(crate::Mapping),
             Self::Structure => schemars::schema_for!(crate::Structure),
+            Self::Test => schemars::schema_for!(crate::Test),
         }
     }
 
@@ -95,6 +99,10 @@ impl AssetId {
 
     pub fn structure(name: impl Into<String>) -> Self {
         Self { kind: AssetKind::Structure, name: name.into() }
+    }
+
+    pub fn test(name: impl Into<String>) -> Self {
+        Self { kind: AssetKind::Test, name: name.into() }
     }
 
     /// The asset's file, relative to the project, with `/`.

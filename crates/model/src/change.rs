@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetId, AssetKind, Mapping, Pipeline, Project, Structure, project::Manifest};
+use crate::{AssetId, AssetKind, Mapping, Pipeline, Project, Structure, Test, project::Manifest};
 
 /// An asset's new content, or `None` if it is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,7 @@ pub enum AssetChange {
     Pipeline(String, Option<Pipeline>),
     Mapping(String, Option<Mapping>),
     Structure(String, Option<Box<Structure>>),
+    Test(String, Option<Box<Test>>),
 }
 
 impl AssetChange {
@@ -22,6 +23,7 @@ impl AssetChange {
             Self::Pipeline(name, _) => AssetId::pipeline(name),
             Self::Mapping(name, _) => AssetId::mapping(name),
             Self::Structure(name, _) => AssetId::structure(name),
+            Self::Test(name, _) => AssetId::test(name),
         }
     }
 }
@@ -32,6 +34,7 @@ impl Project {
         let manifest = (self.manifest != earlier.manifest).then(|| AssetChange::Manifest(self.manifest.clone()));
         let pipelines = differences(&self.pipelines, &earlier.pipelines);
         let structures = differences(&self.structures, &earlier.structures);
+        let tests = differences(&self.tests, &earlier.tests);
         manifest
             .into_iter()
             .chain(pipelines.map(|(name, asset)| AssetChange::Pipeline(name, asset)))
@@ -39,6 +42,7 @@ impl Project {
                 differences(&self.mappings, &earlier.mappings).map(|(name, asset)| AssetChange::Mapping(name, asset)),
             )
             .chain(structures.map(|(name, asset)| AssetChange::Structure(name, asset.map(Box::new))))
+            .chain(tests.map(|(name, asset)| AssetChange::Test(name, asset.map(Box::new))))
             .collect()
     }
 
@@ -49,6 +53,7 @@ impl Project {
                 AssetChange::Pipeline(name, asset) => put(&mut self.pipelines, name, asset),
                 AssetChange::Mapping(name, asset) => put(&mut self.mappings, name, asset),
                 AssetChange::Structure(name, asset) => put(&mut self.structures, name, asset.map(|asset| *asset)),
+                AssetChange::Test(name, asset) => put(&mut self.tests, name, asset.map(|asset| *asset)),
             }
         }
     }
@@ -60,6 +65,7 @@ impl Project {
             AssetKind::Pipeline => self.pipelines.keys().map(AssetId::pipeline).collect(),
             AssetKind::Mapping => self.mappings.keys().map(AssetId::mapping).collect(),
             AssetKind::Structure => self.structures.keys().map(AssetId::structure).collect(),
+            AssetKind::Test => self.tests.keys().map(AssetId::test).collect(),
         };
         ids.extend(self.broken.iter().map(|broken| broken.id.clone()).filter(|id| id.kind == kind));
         ids.sort_by_key(|id| id.name.to_lowercase());

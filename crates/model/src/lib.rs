@@ -13,6 +13,7 @@ pub mod field;
 pub mod form;
 pub mod format;
 pub mod graph;
+pub mod history;
 pub mod mapping;
 pub mod message;
 pub mod naming;
@@ -26,6 +27,7 @@ pub mod setting;
 pub mod steps;
 pub mod structure;
 pub mod structure_edit;
+pub mod test;
 
 pub use asset::{Asset, AssetId, AssetKind};
 pub use diagnostic::{Diagnostic, Place, Severity};
@@ -35,6 +37,7 @@ pub use pipeline::{Pipeline, Port, Step, StepId, Wire};
 pub use project::Project;
 pub use steps::{Kind, Settings};
 pub use structure::Structure;
+pub use test::Test;
 
 /// Lets serde leave out what a reader would assume, which keeps project files short.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Asset, AssetId, AssetKind, Diagnostic, Mapping, Pipeline, Structure, asset::FormatVersion, diagnostic::unknown,
-    is_default,
+    Asset, AssetId, AssetKind, Diagnostic, Mapping, Pipeline, Structure, Test, asset::FormatVersion,
+    diagnostic::unknown, is_default,
 };
 
 /// The type of a parameter or variable.
@@ -95,6 +95,7 @@ pub struct Project {
     pub pipelines: BTreeMap<String, Pipeline>,
     pub mappings: BTreeMap<String, Mapping>,
     pub structures: BTreeMap<String, Structure>,
+    pub tests: BTreeMap<String, Test>,
     pub broken: Vec<BrokenAsset>,
 }
 
@@ -114,6 +115,7 @@ impl Project {
             AssetKind::Structure => {
                 Structure::from_json(&id, text).map(|asset| _ = self.structures.insert(name, asset))
             }
+            AssetKind::Test => Test::from_json(&id, text).map(|asset| _ = self.tests.insert(name, asset)),
         };
         if let Err(problem) = loaded {
             self.broken.push(BrokenAsset { id, problem });
@@ -126,7 +128,8 @@ impl Project {
         let pipelines = self.pipelines.iter().map(|(name, asset)| (AssetId::pipeline(name), asset.to_json()));
         let mappings = self.mappings.iter().map(|(name, asset)| (AssetId::mapping(name), asset.to_json()));
         let structures = self.structures.iter().map(|(name, asset)| (AssetId::structure(name), asset.to_json()));
-        let all = std::iter::once(manifest).chain(pipelines).chain(mappings).chain(structures);
+        let tests = self.tests.iter().map(|(name, asset)| (AssetId::test(name), asset.to_json()));
+        let all = std::iter::once(manifest).chain(pipelines).chain(mappings).chain(structures).chain(tests);
         all.filter(|(id, _)| self.problem_of(id).is_none()).collect()
     }
 
@@ -166,6 +169,10 @@ impl Project {
 
     pub fn structure(&self, name: &str) -> Result<&Structure, Diagnostic> {
         self.find(&self.structures, AssetId::structure(name))
+    }
+
+    pub fn test(&self, name: &str) -> Result<&Test, Diagnostic> {
+        self.find(&self.tests, AssetId::test(name))
     }
 
     fn find<'a, T>(&self, assets: &'a BTreeMap<String, T>, id: AssetId) -> Result<&'a T, Diagnostic> {

@@ -124,6 +124,9 @@ impl Sidebar {
         menu(Popup::context_menu(response), |ui| {
             let (project, name) = (workspace.project(), &asset.name);
             let put = |to: String, keep: bool| match asset.kind {
+                AssetKind::Test => {
+                    AssetChange::Test(to, project.tests.get(name).filter(|_| keep).cloned().map(Box::new))
+                }
                 AssetKind::Structure => {
                     AssetChange::Structure(to, project.structures.get(name).filter(|_| keep).cloned().map(Box::new))
                 }

@@ -37,7 +37,8 @@ impl Document {
             self.settle();
         }
         (self.typing_in, self.is_unsent) = (typing_in, true);
-        change(&mut self.project)
+        let names = self.project.tested_names();
+        change(&mut self.project).inspect(|()| self.project.follow_in_tests(&names))
     }
 
     /// Ends the gesture, unless its box still has the keyboard.

@@ -183,6 +183,13 @@ impl Project {
                 self.structures.extend(asset.map(|asset| (to.into(), asset)));
                 self.rename_references(TextKind::Structure, &id.name, to);
             }
+            AssetKind::Test => {
+                let asset = self.tests.remove(&id.name);
+                self.tests.extend(asset.map(|asset| (to.into(), asset)));
+            }
+        }
+        if matches!(id.kind, AssetKind::Pipeline | AssetKind::Mapping) {
+            self.follow_asset_in_tests(&id.name, to);
         }
         Ok(())
     }
