@@ -7,13 +7,16 @@ mod commands;
 mod designer;
 mod designer_analyst;
 mod designer_gestures;
+mod designer_tests;
 mod driver;
 mod example;
 mod generated;
+mod history;
 mod mappings;
 mod sandbox;
 mod scale;
 mod store;
 mod structures;
+mod testing;
 #[cfg(target_os = "linux")]
 mod windows;

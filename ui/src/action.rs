@@ -8,7 +8,7 @@ use weft_model::{
     AssetId, Diagnostic, Place, Port, Step, StepId, Wire,
     change::AssetChange,
     edit::Edit,
-    message::{Answer, Question, Request},
+    message::{Answer, Launch, Question, Request},
 };
 
 use crate::{answers::Answers, command::Command, dialog::Dialog, dock::DockTab};
@@ -59,6 +59,11 @@ pub enum ProjectAction {
     Open(AssetId),
     Close(AssetId),
     Reveal(Place),
+    RunAgain(Launch),
+    RunTests {
+        names: Vec<String>,
+        update: bool,
+    },
     SetEnvironment(Option<String>),
     /// Gives a parameter a value for this sitting. Empty text restores its default.
     SetValue {

@@ -13,6 +13,8 @@ use crate::{
 pub enum Command {
     Run,
     Cancel,
+    SaveAsTest,
+    RunTests,
     AddStep,
     AddReader,
     AddNote,
@@ -49,6 +51,8 @@ impl Command {
     pub const ALL: &[Self] = &[
         Self::Run,
         Self::Cancel,
+        Self::SaveAsTest,
+        Self::RunTests,
         Self::AddStep,
         Self::AddReader,
         Self::AddNote,
@@ -89,6 +93,8 @@ impl Command {
         match self {
             Self::Run => ("Run", icon::PLAY, command(Key::Enter)),
             Self::Cancel => ("Cancel the run", icon::STOP, command(Key::Period)),
+            Self::SaveAsTest => ("Save as test", icon::FLASK, None),
+            Self::RunTests => ("Run all tests", icon::PLAY, None),
             Self::AddStep => ("Add a step", icon::PLUS, plain(Key::Tab)),
             Self::AddReader => ("Read a file…", icon::FILE_ARROW_DOWN, None),
             Self::AddNote => ("Add a note", icon::NOTE, plain(Key::N)),

@@ -16,6 +16,7 @@ mod frame;
 mod settings;
 mod start;
 mod structure;
+mod test;
 mod theme;
 mod variables;
 #[cfg(target_arch = "wasm32")]

@@ -12,7 +12,7 @@ use weft_model::{
     format::{DecimalMark, Format, ReadOptions},
 };
 
-const EXIT_STATUSES: &str = "Exit status: 0 done, 1 the run failed, 2 the call or the project is invalid, \
+const EXIT_STATUSES: &str = "Exit status: 0 done, 1 the run or a test failed, 2 the call or the project is invalid, \
     3 done but rows were rejected and no wire took them.";
 
 /// Design data pipelines, and run them anywhere.
@@ -47,6 +47,8 @@ pub enum Command {
     Run(Run),
     /// List every problem of a project, without running it
     Check(OnProject),
+    /// Run a project's tests
+    Test(Test),
     /// Write a project and the files that it reads as one bundle
     Export {
         #[command(flatten)]
@@ -87,7 +89,7 @@ pub struct Running {
     /// The memory budget, such as 2GiB. Larger sorts, joins and groups spill to disk
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory: Option<usize>,
-    /// Write the outcome, the row counts and the problems to this file, as JSON
+    /// Write the outcome, the row counts, the problems and the child runs to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
 }
@@ -103,6 +105,21 @@ pub struct Run {
     pub parameters: Vec<(String, String)>,
     #[command(flatten)]
     pub running: Running,
+}
+
+#[derive(Args)]
+pub struct Test {
+    #[command(flatten)]
+    pub project: OnProject,
+    /// The tests to run [default: all]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+    /// Write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Let each test that differs expect what was found
+    #[arg(long)]
+    pub update: bool,
 }
 
 #[derive(Args)]

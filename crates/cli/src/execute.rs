@@ -10,8 +10,8 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 use weft_engine::{Control, Job};
-use weft_model::run::{RunReport, Status};
-use weft_workbench::disk;
+use weft_model::run::Status;
+use weft_workbench::history::{Recorded, Recorder};
 
 use crate::{
     arguments::Running,
@@ -22,19 +22,20 @@ use crate::{
 const TICK: Duration = Duration::from_millis(200);
 const LISTED_FILES: usize = 10;
 
-pub fn execute(job: &Job, prints_to_terminal: bool) -> RunReport {
-    let control = Control::default();
+pub fn execute(job: &Job, prints_to_terminal: bool, running: &Running) -> Recorded {
+    let recorder = Recorder::start(job, running.report.is_some());
+    let control = recorder.control().clone();
     cancel_on_signal(control.clone());
     thread::scope(|scope| {
-        let (running, finished) = mpsc::channel::<()>();
+        let (under_way, finished) = mpsc::channel::<()>();
         // A bar would be drawn into the middle of the data.
         if !prints_to_terminal {
             let control = &control;
             scope.spawn(move || show_progress(control, &finished));
         }
         let report = weft_engine::run(job, &control);
-        drop(running);
-        report
+        drop(under_way);
+        recorder.finish(report)
     })
 }
 
@@ -64,7 +65,8 @@ fn show_progress(control: &Control, finished: &mpsc::Receiver<()>) {
 }
 
 /// Tells what went wrong and what landed, writes the report if one was asked for, and gives the status to exit with.
-pub fn conclude(report: &RunReport, folder: &Path, running: &Running) -> Status {
+pub fn conclude(recorded: Recorded, folder: &Path, running: &Running) -> Status {
+    let (report, status) = (&recorded.report, recorded.report.status);
     report.diagnostics.iter().for_each(console::tell);
     let here = env::current_dir().unwrap_or_default();
     let files: Vec<_> = report.written.iter().filter(|written| written.path != "-").collect();
@@ -81,7 +83,6 @@ pub fn conclude(report: &RunReport, folder: &Path, running: &Running) -> Status 
         Status::Cancelled => console::say("Cancelled."),
         _ => {}
     }
-    let Some(file) = &running.report else { return report.status };
-    let text = serde_json::to_string_pretty(report).expect("a report has text keys only") + "\n";
-    disk::replace(file, text.as_bytes()).map_or_else(|problem| console::fail(&problem), |()| report.status)
+    let Some(file) = &running.report else { return status };
+    recorded.write_report(file).map_or_else(|problem| console::fail(&problem), |()| status)
 }

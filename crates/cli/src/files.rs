@@ -13,10 +13,10 @@ use weft_model::{
     expression::literal,
     form::Form,
     format::{Format, ReadOptions, WriteOptions, extension_of},
-    run::{RunReport, Status},
+    run::Status,
     steps::{self, ReadFile, WriteFile},
 };
-use weft_workbench::{disk, reverse::read_structure};
+use weft_workbench::{disk, history::Recorded, reverse::read_structure};
 
 use crate::{
     arguments::{Convert, FormatName, Running, Sql},
@@ -50,7 +50,7 @@ pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
     let read = add(&mut pipeline, "read", read, &[]);
     add(&mut pipeline, "write", write, &[read]);
     let job = job("convert", project, pipeline, &convert.running)?;
-    Ok(conclude(&run(&job, &convert.output), &job.folder, &convert.running))
+    Ok(conclude(run(&job, &convert.output, &convert.running), &job.folder, &convert.running))
 }
 
 /// Between two files of one format, the output is spelled and shaped as the input, unless an option reshapes it.
@@ -103,7 +103,8 @@ pub fn sql(sql: &Sql) -> Result<Status, Diagnostic> {
     let query = add(&mut pipeline, "query", steps::Sql { query: (*sql.query).into() }, &tables);
     add(&mut pipeline, "write", writer(&output, sql.to, FormatName::Csv)?, &[query]);
     let job = job("sql", Project::default(), pipeline, &sql.running)?;
-    let mut report = run(&job, &output);
+    let mut recorded = run(&job, &output, &sql.running);
+    let report = &mut recorded.report;
     if tables.is_empty() && report.status == Status::Invalid {
         report.diagnostics.push(Diagnostic::note("no file is named after the query, so there are no tables"));
     }
@@ -113,7 +114,7 @@ pub fn sql(sql: &Sql) -> Result<Status, Diagnostic> {
             report.status = Status::Failed;
         }
     }
-    Ok(conclude(&report, &job.folder, &sql.running))
+    Ok(conclude(recorded, &job.folder, &sql.running))
 }
 
 /// A table's name and its file: `data/orders.json.gz` is `orders`, and `order_*.xml` is `order`.
@@ -175,9 +176,9 @@ fn job(name: &str, mut project: Project, pipeline: Pipeline, running: &Running) 
     Ok(Job { project, folder, pipeline: name.into(), memory: running.memory, ..Job::default() })
 }
 
-fn run(job: &Job, output: &str) -> RunReport {
-    let mut report = execute(job, output == STANDARD && io::stdout().is_terminal());
-    for problem in &mut report.diagnostics {
+fn run(job: &Job, output: &str, running: &Running) -> Recorded {
+    let mut recorded = execute(job, output == STANDARD && io::stdout().is_terminal(), running);
+    for problem in &mut recorded.report.diagnostics {
         // The user never saw this pipeline, so its names, and advice about its steps, would only puzzle.
         problem.place = Place { asset: None, step: None, setting: None, ..problem.place.clone() };
         let advice = problem.advice.take().unwrap_or_default();
@@ -185,5 +186,5 @@ fn run(job: &Job, output: &str) -> RunReport {
             advice.split_inclusive(". ").filter(|said| !said.contains(" step") && !said.contains(" project"));
         problem.advice = Some(sentences.collect::<String>().trim_end().to_owned()).filter(|advice| !advice.is_empty());
     }
-    report
+    recorded
 }

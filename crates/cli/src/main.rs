@@ -7,6 +7,7 @@ mod files;
 mod project;
 mod reverse;
 mod table;
+mod test;
 #[cfg(feature = "window")]
 mod window;
 
@@ -32,6 +33,7 @@ fn dispatch(arguments: Arguments) -> Result<Status, Diagnostic> {
     match arguments.command {
         Some(Command::Run(run)) => project::run(&run),
         Some(Command::Check(project)) => project::check(&project),
+        Some(Command::Test(call)) => test::test(&call),
         Some(Command::Export { project, output }) => project::export(&project, &output),
         Some(Command::Import { bundle, folder }) => project::import(&bundle, &folder),
         Some(Command::Reverse(reverse)) => reverse::reverse(&reverse),

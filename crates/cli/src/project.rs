@@ -12,7 +12,7 @@ use weft_model::{
     project::ParameterType,
     run::{RunReport, Status},
 };
-use weft_workbench::{bundle, disk, store::Store};
+use weft_workbench::{bundle, disk, history::Recorded, store::Store, testing};
 
 use crate::{
     arguments::{OnProject, Run},
@@ -31,11 +31,11 @@ fn job(on: &OnProject, store: &Store, project: Project) -> Job {
 
 pub fn run(run: &Run) -> Result<Status, Diagnostic> {
     let (report, folder) = match prepare(run) {
-        Ok(job) => (execute(&job, prints_data(&job) && io::stdout().is_terminal()), job.folder),
+        Ok(job) => (execute(&job, prints_data(&job) && io::stdout().is_terminal(), &run.running), job.folder),
         // Whoever reads the report must not find the previous run's.
-        Err(problem) => (refusal(&run.name, problem), Default::default()),
+        Err(problem) => (Recorded::refused(refusal(&run.name, problem)), Default::default()),
     };
-    Ok(conclude(&report, &folder, &run.running))
+    Ok(conclude(report, &folder, &run.running))
 }
 
 fn prepare(run: &Run) -> Result<Job, Diagnostic> {
@@ -83,6 +83,7 @@ pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
     let chosen = project.variables_in(on.environment.as_deref()).err();
     let others = project.manifest.environments.keys().filter_map(|name| project.variables_in(Some(name)).err());
     found.extend(others.chain(chosen.clone()));
+    found.extend(testing::problems(&project));
     let job = job(on, &store, project);
     // Without its variables, each pipeline would only repeat that problem.
     for weft_model::AssetId { name, .. } in job.project.runnable().filter(|_| chosen.is_none()) {

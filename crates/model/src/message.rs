@@ -5,12 +5,14 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Diagnostic, Port, Project, StepId,
+    Diagnostic, Port, Project, StepId, Test,
     change::AssetChange,
     form::TextKind,
+    history::{RunPage, RunQuery},
     preview::{Evaluation, FunctionHelp, Page, Summary},
     reversing::{Finding, Inquiry},
     run::{Progress, RunReport},
+    test::TestResult,
 };
 
 /// The number of rows in a page of a preview.
@@ -61,6 +63,13 @@ pub enum Request {
     },
     Run(Launch),
     Cancel,
+    /// Runs these tests in turn. With `update`, one that differs comes back expecting what was found.
+    Test {
+        names: Vec<String>,
+        update: bool,
+    },
+    /// Makes a test from the last preview.
+    DraftTest,
     /// Looks among the system's fonts for these characters.
     FindFonts(Vec<char>),
     Remember(Preferences),
@@ -109,6 +118,12 @@ pub enum Event {
         started_at: String,
         report: RunReport,
     },
+    Tested(TestResult),
+    /// The notes tell which rows the test leaves out.
+    TestDrafted {
+        test: Box<Test>,
+        notes: Vec<Diagnostic>,
+    },
     Font(Font),
     /// Sent by a host whose window takes dropped files itself.
     FilesDropped(Vec<String>),
@@ -149,6 +164,7 @@ pub enum Question {
         path: String,
     },
     Structure(Box<Inquiry>),
+    Runs(RunQuery),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,6 +174,7 @@ pub enum Answer {
     Parts(Vec<String>),
     Folder(Folder),
     Structure(Finding),
+    Runs(RunPage),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

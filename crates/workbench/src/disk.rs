@@ -39,14 +39,19 @@ pub(crate) fn remove(path: &Path) -> Result<(), Diagnostic> {
 
 /// Writes a file, in folders made as needed. An existing file keeps its permissions, and a link stays a link.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    replace_with(path, |out| out.write_all(bytes))
+}
+
+/// Like [`replace`], for contents that need not be in memory all at once.
+pub(crate) fn replace_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
     let write = || {
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let existing = fs::metadata(&target).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             // A device or a pipe must be written to, never renamed over.
-            return fs::write(&target, bytes);
+            return write_buffered(&fs::File::create(&target)?, fill);
         }
-        let staged = stage(&target, bytes)?;
+        let staged = stage(&target, fill)?;
         if let Some(existing) = existing {
             staged.as_file().set_permissions(existing.permissions())?;
         }
@@ -57,16 +62,24 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
 
 /// Writes a file that must not exist yet.
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
-    let write = || stage(&std::path::absolute(path)?, bytes)?.persist_noclobber(path).map_err(|failed| failed.error);
+    let write = || {
+        let staged = stage(&std::path::absolute(path)?, |out| out.write_all(bytes))?;
+        staged.persist_noclobber(path).map_err(|failed| failed.error)
+    };
     write().map(drop).map_err(|error| failure("write the file", path, &error))
 }
 
-fn stage(target: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+fn write_buffered(file: &fs::File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = io::BufWriter::new(file);
+    fill(&mut out).and_then(|()| out.flush())
+}
+
+fn stage(target: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<NamedTempFile> {
     let folder = target.parent().unwrap_or(target);
     fs::create_dir_all(folder)?;
     // Opened like any new file, so that it gets the usual permissions and not a temporary file's private ones.
-    let mut staged = tempfile::Builder::new().prefix(".weft-").make_in(folder, |path| fs::File::create_new(path))?;
-    staged.write_all(bytes)?;
+    let staged = tempfile::Builder::new().prefix(".weft-").make_in(folder, |path| fs::File::create_new(path))?;
+    write_buffered(staged.as_file(), fill)?;
     staged.as_file().sync_all()?;
     Ok(staged)
 }

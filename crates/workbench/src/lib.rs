@@ -3,9 +3,11 @@
 pub mod bundle;
 pub mod disk;
 pub mod examples;
+pub mod history;
 pub mod reverse;
 mod session;
 pub mod store;
+pub mod testing;
 
 pub use session::Session;
 

@@ -3,6 +3,7 @@
 pub mod cells;
 mod problems;
 mod profile;
+mod run_details;
 mod runs;
 pub mod table;
 mod tree;

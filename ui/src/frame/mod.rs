@@ -100,7 +100,7 @@ fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
     ui.push_id(&asset, |ui| match asset.kind {
         AssetKind::Project => variables::show(ui, workspace),
         AssetKind::Mapping => {}
-        AssetKind::Test => {}
+        AssetKind::Test => crate::test::show(ui, workspace, &asset.name),
         AssetKind::Structure => structure::show(ui, workspace, &asset.name),
         AssetKind::Pipeline => {
             let mut canvas = workspace.canvases.remove(&asset.name).unwrap_or_default();

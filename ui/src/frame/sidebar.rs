@@ -84,6 +84,10 @@ impl Sidebar {
             return;
         }
         heading(ui, kind.folder().unwrap_or(kind.word()), |ui| {
+            let all = Command::RunTests;
+            if kind == AssetKind::Test && IconButton::new(all.icon(), all.label()).small().show(ui).clicked() {
+                workspace.act(all);
+            }
             if let Some(command) =
                 new.filter(|command| IconButton::new(icon::PLUS, command.label()).small().show(ui).clicked())
             {
@@ -104,6 +108,10 @@ impl Sidebar {
         let row = Row::new(title_of(&asset)).selected(workspace.active.as_ref() == Some(&asset));
         let row = if is_broken {
             row.icon(icon::WARNING).icon_color(colors(ui).error)
+        } else if asset.kind == AssetKind::Test
+            && let Some((glyph, color)) = crate::test::look_of(workspace, &asset.name, colors(ui))
+        {
+            row.icon(glyph).icon_color(color)
         } else {
             row.icon(asset_icon(asset.kind))
         };

@@ -27,6 +27,10 @@ pub fn show(ui: &mut Ui, workspace: &Workspace) {
         if Button::new("Export").icon(Command::Export.icon()).show(ui).clicked() {
             workspace.act(Command::Export);
         }
+        let save = Command::SaveAsTest;
+        if workspace.can(save) && Button::new(save.label()).icon(save.icon()).show(ui).clicked() {
+            workspace.act(save);
+        }
         show_environments(ui, workspace);
         ui.spacing_mut().item_spacing.x = 0.0;
         [Command::Redo, Command::Undo].iter().for_each(|command| command.icon_button(ui, workspace, false));

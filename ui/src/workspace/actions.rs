@@ -51,6 +51,8 @@ impl Workspace {
             ProjectAction::Open(asset) => self.open(asset),
             ProjectAction::Close(asset) => self.tabs.retain(|tab| *tab != asset),
             ProjectAction::Reveal(place) => self.reveal(place),
+            ProjectAction::RunAgain(launch) => self.run(launch),
+            ProjectAction::RunTests { names, update } => self.run_tests(names, update),
             ProjectAction::SetEnvironment(name) => {
                 self.environment = name;
                 self.invalidate();

@@ -2,8 +2,12 @@
 
 use egui::Context;
 use weft_model::{
-    Asset, AssetId, AssetKind, Diagnostic, Pipeline, change::AssetChange, edit::Edit, field::free_name,
-    message::Request, run::Progress,
+    Asset, AssetId, AssetKind, Diagnostic, Pipeline,
+    change::AssetChange,
+    edit::Edit,
+    field::free_name,
+    message::{Launch, Request},
+    run::Progress,
 };
 
 use super::Workspace;
@@ -22,6 +26,8 @@ impl Workspace {
             Command::Undo => self.document.can_undo(),
             Command::Redo => self.document.can_redo(),
             Command::Cancel => self.runs.current.is_some(),
+            Command::SaveAsTest => self.launch().is_some(),
+            Command::RunTests => !self.project().assets(AssetKind::Test).is_empty(),
             Command::Variables
             | Command::NewPipeline
             | Command::NewStructure
@@ -54,13 +60,9 @@ impl Workspace {
                     touched.into_iter().find(|asset| self.exists(asset)).into_iter().for_each(|asset| self.open(asset));
                 }
             }
-            Command::Run => {
-                if let Some(launch) = self.launch() {
-                    self.runs.current = Some((launch.pipeline.clone(), Progress::default()));
-                    self.runs.is_last_fresh = true;
-                    self.act(Request::Run(launch));
-                }
-            }
+            Command::Run => self.launch().into_iter().for_each(|launch| self.run(launch)),
+            Command::SaveAsTest => self.act(Request::DraftTest),
+            Command::RunTests => self.run_all_tests(),
             Command::Cancel => self.act(Request::Cancel),
             Command::RefreshPreview => self.invalidate(),
             Command::Variables => self.open(AssetId::project()),
@@ -82,6 +84,12 @@ impl Workspace {
         }
         self.forget_what_is_gone();
         Ok(())
+    }
+
+    pub(super) fn run(&mut self, launch: Launch) {
+        self.runs.current = Some((launch.pipeline.clone(), Progress::default()));
+        self.runs.is_last_fresh = true;
+        self.act(Request::Run(launch));
     }
 
     fn obey_on_steps(&mut self, command: Command, ctx: &Context) -> Result<(), Diagnostic> {

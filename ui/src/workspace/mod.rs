@@ -4,6 +4,7 @@ mod actions;
 mod commands;
 mod document;
 mod placing;
+mod testing;
 
 use std::{collections::HashMap, rc::Rc};
 
@@ -48,6 +49,7 @@ pub struct Workspace {
     values: HashMap<String, IndexMap<String, String>>,
     pub preview: Previewing,
     pub runs: Runs,
+    pub tests: testing::Tests,
 }
 
 #[derive(Default)]
@@ -117,6 +119,7 @@ impl Workspace {
             values: HashMap::new(),
             preview: Previewing::default(),
             runs: Runs::default(),
+            tests: Default::default(),
         };
         first.into_iter().for_each(|asset| workspace.open(asset));
         workspace
@@ -240,6 +243,8 @@ impl Workspace {
                 (self.preview.summary, self.preview.answered) = (summary, number);
                 self.outbox.answers.borrow_mut().ask_all_again();
             }
+            Event::Tested(result) => self.take_test_result(result),
+            Event::TestDrafted { test, notes } => self.take_drafted_test(*test, notes),
             Event::Progressed(progress) => self.runs.current.iter_mut().for_each(|run| run.1 = progress.clone()),
             Event::Finished { started_at, report } if self.runs.current.take().is_some() => {
                 if let (Status::Done, false) = (report.status, self.dock == DockTab::Runs) {
@@ -253,6 +258,7 @@ impl Workspace {
                     self.dock = DockTab::Runs;
                 }
                 self.runs.finished.push((started_at, report));
+                self.outbox.answers.borrow_mut().ask_all_again();
                 // The run may have written what the pipeline reads.
                 self.preview.is_stale = true;
             }
@@ -263,6 +269,7 @@ impl Workspace {
     /// What was previewed or run no longer tells about the project.
     fn invalidate(&mut self) {
         (self.preview.is_stale, self.runs.is_last_fresh) = (true, false);
+        self.tests.forget();
     }
 
     pub fn send_changes(&mut self, host: &dyn Host) {

@@ -17,6 +17,11 @@ use crate::{
 };
 
 impl Preview {
+    /// All of a port's previewed rows, if they could be worked out.
+    pub fn rows(&self, port: &Port) -> Option<&RecordBatch> {
+        self.ports.get(port)?.rows.as_ref()
+    }
+
     pub fn page(&self, port: &Port, offset: usize, count: usize) -> Option<Page> {
         let captured = self.ports.get(port)?;
         let Some(all) = &captured.rows else {

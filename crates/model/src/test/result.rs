@@ -62,3 +62,13 @@ pub struct TestResult {
     /// With [`Verdict::Updated`], the test to save.
     pub updated: Option<Box<Test>>,
 }
+
+impl TestResult {
+    /// Each problem and difference, for people to read.
+    pub fn lines(&self) -> Vec<String> {
+        let problems = self.problems.iter().map(ToString::to_string);
+        let more = self.difference_count - self.differences.len();
+        let more = (more > 0).then(|| format!("and {more} more"));
+        problems.chain(self.differences.iter().map(ToString::to_string)).chain(more).collect()
+    }
+}

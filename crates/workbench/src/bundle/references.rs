@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value;
 use weft_formats::schema;
 use weft_model::{
-    AssetId, Diagnostic, Pipeline, Place, Project, Severity, Step,
+    AssetId, Diagnostic, Pipeline, Place, Project, Severity, Step, Test,
     expression::{Piece, TokenKind, pieces, tokens, unquote},
     form::{Control, TextKind},
     project::ParameterType,
@@ -44,6 +44,13 @@ pub fn of<'a>(project: &Project, folder: &'a Path) -> References<'a> {
         structure.origin.samples.iter().for_each(|mask| _ = found.add_mask(mask));
         structure.origin.schema.iter().for_each(|schema| found.require(schema, &place));
     }
+    for (name, test) in &project.tests {
+        let place = Place { asset: Some(AssetId::test(name)), ..Place::default() };
+        test.files().for_each(|file| found.require(file, &place));
+        if let Ok(pipeline) = project.to_run(&test.run) {
+            found.add_tested(test, &pipeline, scopes(project, &pipeline), &place);
+        }
+    }
     found.add_schema_parts();
     for broken in &project.broken {
         let warning = Diagnostic::warning("the file is broken, so the bundle may lack the files that it refers to");
@@ -64,6 +71,18 @@ fn scopes(project: &Project, pipeline: &Pipeline) -> Vec<Values> {
 }
 
 impl References<'_> {
+    /// A test's parameters may lead the steps that it does not replace to other files.
+    fn add_tested(&mut self, test: &Test, pipeline: &Pipeline, mut scopes: Vec<Values>, place: &Place) {
+        if test.parameters.is_empty() {
+            return;
+        }
+        for (name, _, value) in scopes.iter_mut().flatten() {
+            *value = test.parameters.get(name).cloned().or(value.take());
+        }
+        let own = pipeline.steps.iter().filter(|(id, _)| !test.given.contains_key(&id.0));
+        own.for_each(|(_, step)| self.add_step(step, &scopes, place));
+    }
+
     fn add_step(&mut self, step: &Step, scopes: &[Values], place: &Place) {
         let settings = step.settings.to_value();
         for found in step.settings.kind().form().walk(&settings) {

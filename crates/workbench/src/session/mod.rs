@@ -6,6 +6,7 @@ mod open;
 mod previews;
 mod reverse;
 mod runs;
+mod tests;
 mod user;
 
 use std::{
@@ -24,6 +25,7 @@ use weft_model::{
     message::{Answer, Event, Question, Request},
 };
 
+pub(crate) use self::browse::safe_name;
 use self::{fonts::Fonts, open::OpenProject, previews::Previews, runs::Run, user::User};
 use crate::{bundle, examples, store::Store};
 
@@ -136,6 +138,12 @@ impl Desk {
                 (self.emit)(Event::Answered { question: Question::Folder { path }, answer });
             }
             Request::Ask(Question::Structure(inquiry)) => self.project()?.inquire(*inquiry),
+            Request::Ask(Question::Runs(query)) => {
+                let answer = self.project().and_then(|open| open.runs(&query)).map(Answer::Runs);
+                (self.emit)(Event::Answered { question: Question::Runs(query), answer });
+            }
+            Request::Test { names, update } => self.project()?.test(names, update),
+            Request::DraftTest => self.project()?.previews.draft_test(),
             Request::Ask(question) => self.open.iter().for_each(|open| open.previews.ask(question.clone())),
             Request::Pin { step, pinned } => self.project()?.previews.pin(step, pinned),
             Request::Run(launch) => {

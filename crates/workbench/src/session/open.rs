@@ -10,12 +10,13 @@ use weft_engine::Job;
 use weft_model::{
     Diagnostic, Project,
     change::AssetChange,
+    history::{RunPage, RunQuery},
     message::{Event, Launch, Unsaved},
     reversing::Inquiry,
 };
 
-use super::{Emit, SAVE_DELAY, previews::Previews, reverse::Inquiries};
-use crate::{bundle, disk, store::Store};
+use super::{Emit, SAVE_DELAY, previews::Previews, reverse::Inquiries, tests::Tests};
+use crate::{bundle, disk, history, store::Store, testing::Tester};
 
 pub struct OpenProject {
     store: Store,
@@ -27,6 +28,7 @@ pub struct OpenProject {
     save_at: Option<Instant>,
     pub previews: Previews,
     inquiries: Inquiries,
+    tests: Tests,
     emit: Emit,
 }
 
@@ -35,7 +37,18 @@ impl OpenProject {
         let project = Arc::new(project);
         let opened_at = chrono::Local::now().format("%F-%H%M%S").to_string();
         let (saved, inquiries) = (project.clone(), Inquiries::default());
-        Self { store, saved, project, revision: 0, opened_at, save_at: None, previews, inquiries, emit }
+        Self {
+            store,
+            saved,
+            project,
+            revision: 0,
+            opened_at,
+            save_at: None,
+            previews,
+            inquiries,
+            tests: Tests::start(emit.clone()),
+            emit,
+        }
     }
 
     pub fn location(&self) -> &Path {
@@ -98,11 +111,17 @@ impl OpenProject {
 
     pub fn preview(&mut self, number: u64, launch: Launch) {
         let environment = launch.environment.as_ref().or(self.project.manifest.default_environment.as_ref());
-        let state = self.store.state_folder();
-        let state =
-            environment.map_or(state.into(), |name| state.join("environments").join(super::browse::safe_name(name)));
+        let state = history::environment_folder(self.store.state_folder(), environment.map(String::as_str));
         let pins = state.join("pins").join(&launch.pipeline);
         self.previews.preview(number, self.job(launch), pins);
+    }
+
+    pub fn test(&self, names: Vec<String>, update: bool) {
+        self.tests.run(Tester::new(&self.store, self.project.clone(), None), names, update);
+    }
+
+    pub fn runs(&self, query: &RunQuery) -> Result<RunPage, Diagnostic> {
+        history::list(self.store.state_folder(), query)
     }
 
     pub fn close(mut self) {

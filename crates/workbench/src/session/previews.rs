@@ -22,6 +22,7 @@ enum Work {
     Preview { number: u64, job: Job, pins: PathBuf, control: Control },
     Ask(Question),
     Pin { step: StepId, pinned: bool },
+    DraftTest,
 }
 
 pub struct Previews {
@@ -39,7 +40,7 @@ impl Previews {
                 // The designer asks again after each preview, so all that came before the newest one is moot.
                 let newest = waiting.iter().rposition(|work| matches!(work, Work::Preview { .. }));
                 let later = waiting.split_off(newest.unwrap_or(0));
-                waiting.retain(|work| matches!(work, Work::Pin { .. }));
+                waiting.retain(|work| matches!(work, Work::Pin { .. } | Work::DraftTest));
                 waiting.into_iter().chain(later).for_each(|work| worker.work(work));
             }
         });
@@ -53,6 +54,10 @@ impl Previews {
 
     pub fn ask(&self, question: Question) {
         self.work.send(Work::Ask(question)).ok();
+    }
+
+    pub fn draft_test(&self) {
+        self.work.send(Work::DraftTest).ok();
     }
 
     pub fn pin(&self, step: StepId, pinned: bool) {
@@ -96,6 +101,11 @@ impl Worker {
                 let answer = self.last().and_then(|last| guarded(|| last.answer(&question)).flatten());
                 (self.emit)(Event::Answered { question, answer });
             }
+            Work::DraftTest => {
+                let draft = |last: &Last| guarded(|| crate::testing::draft(&last.job, &last.preview)).flatten();
+                let drafted = |(test, notes)| Event::TestDrafted { test: Box::new(test), notes };
+                (self.emit)(self.last().and_then(draft).map_or_else(Event::Failed, drafted));
+            }
             Work::Pin { step, pinned } => {
                 let done = self.last().and_then(|Last { preview, pins, .. }| match pinned {
                     true => preview.pin(&step, pins),
@@ -121,7 +131,7 @@ impl Last {
                 self.preview.evaluate(step, setting, *kind, text, *row).map(Answer::Value)
             }
             Question::Parts { step, kind } => self.parts(step, *kind).map(Answer::Parts),
-            Question::Folder { .. } | Question::Structure(_) => Err(no_rows()),
+            Question::Folder { .. } | Question::Runs(_) | Question::Structure(_) => Err(no_rows()),
         }
     }
 

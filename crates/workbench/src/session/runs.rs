@@ -14,6 +14,7 @@ use weft_model::{
 };
 
 use super::{Emit, guarded};
+use crate::history::Recorder;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -24,10 +25,10 @@ pub struct Run {
 
 impl Run {
     pub fn start(job: Job, emit: Emit) -> Self {
-        let control = Control::default();
+        let recorder = Recorder::start(&job, false);
+        let control = recorder.control().clone();
         let followed = control.clone();
         let thread = thread::spawn(move || {
-            let started_at = chrono::Local::now().format("%T").to_string();
             let (sender, report) = channel();
             thread::scope(|scope| {
                 scope.spawn(|| sender.send(guarded(|| weft_engine::run(&job, &followed))));
@@ -38,7 +39,8 @@ impl Run {
                         Err(RecvTimeoutError::Disconnected) => return,
                     }
                 };
-                emit(Event::Finished { started_at, report });
+                let recorded = recorder.finish(report);
+                emit(Event::Finished { started_at: recorded.started().into(), report: recorded.report });
             });
         });
         Self { control, thread }
