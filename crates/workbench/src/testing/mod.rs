@@ -79,7 +79,7 @@ impl Tester {
         update: bool,
         written: &Test,
     ) -> Result<TestResult, Diagnostic> {
-        let mut differences = Vec::new();
+        let (mut differences, mut has_new) = (Vec::new(), false);
         for (key, expected) in &mut test.expect {
             let file = expected.file.as_ref().map(|file| self.job.folder.join(file));
             let is_new = !written.expect.contains_key(key) || (update && file.as_ref().is_some_and(|it| !it.exists()));
@@ -87,13 +87,14 @@ impl Tester {
                 Some(file) if !is_new => rows::read_lines(&self.job.folder, file)?,
                 _ => expected.rows.clone(),
             };
+            has_new |= is_new;
             let own = compare::differences(key, expected, &rows, &found[key]);
             if update && (is_new || !own.is_empty()) {
                 self.accept(expected, &found[key], file.as_deref())?;
             }
-            differences.extend(own);
+            differences.extend(own.into_iter().filter(|_| !is_new));
         }
-        let verdict = match differences.is_empty() && test == *written {
+        let verdict = match differences.is_empty() && !has_new {
             true => Verdict::Passed,
             false if update => Verdict::Updated,
             false => Verdict::Failed,
