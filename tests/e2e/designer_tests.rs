@@ -19,7 +19,7 @@ fn a_preview_is_saved_as_a_test_that_follows_renames_shows_differences_and_is_up
     assert_eq!(test.expect["save"].rows, test.given["orders"].rows);
     assert!(!folder.path().join("out.csv").exists());
 
-    driver.right_click("Open main");
+    driver.right_click("Open main (test)");
     driver.click("Rename");
     driver.search("three orders");
     driver.right_click("Open main");
@@ -32,7 +32,7 @@ fn a_preview_is_saved_as_a_test_that_follows_renames_shows_differences_and_is_up
     let test = &driver.project().tests["three orders"];
     assert_eq!((&*test.run, test.given.keys().collect::<Vec<_>>()), ("copy", vec![&"sales".to_owned()]));
 
-    driver.click("Add Limit");
+    driver.drag_onto("Add Limit", "Wire from Sales to save");
     driver.fill("Rows", "2");
     driver.key(Key::Enter);
     driver.click("Run all tests");
@@ -64,7 +64,7 @@ fn a_failed_run_opens_at_its_failing_step_and_runs_again_with_its_parameters() {
     assert_eq!(failed.status.code(), Some(1));
 
     let mut driver = Driver::start(Some(folder.path()));
-    driver.click("Runs");
+    driver.click("Runs tab");
     driver.click("Failed: nightly");
     driver.expect_value("File", "${day}.csv");
     driver.expect("monday.csv");

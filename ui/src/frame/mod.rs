@@ -115,6 +115,11 @@ pub fn title_of(asset: &AssetId) -> &str {
     if asset.kind == AssetKind::Project { "Variables" } else { &asset.name }
 }
 
+/// A test often has the name of what it runs.
+fn full_title_of(asset: &AssetId) -> String {
+    if asset.kind == AssetKind::Test { format!("{} (test)", asset.name) } else { title_of(asset).into() }
+}
+
 fn show_tabs(ui: &mut Ui, workspace: &Workspace) {
     let parameters = |ui: &mut Ui| {
         ui.add_space(space::L);
@@ -133,7 +138,7 @@ fn show_tabs(ui: &mut Ui, workspace: &Workspace) {
 }
 
 fn show_tab(ui: &mut Ui, workspace: &Workspace, asset: &AssetId) {
-    let label = title_of(asset);
+    let label = &full_title_of(asset);
     let tab = Tab { label, selected: workspace.active.as_ref() == Some(asset), badge: None }.show(ui);
     let close = IconButton::new(icon::X, &format!("Close {label}")).small().shy(!tab.hovered()).show(ui);
     if close.clicked() || tab.clicked_by(PointerButton::Middle) {

@@ -6,7 +6,7 @@ use egui::{
 use egui_phosphor::regular as icon;
 use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name, steps::Family};
 
-use super::title_of;
+use super::{full_title_of, title_of};
 use crate::{
     action::{Placement, ProjectAction},
     canvas::DraggedStep,
@@ -117,7 +117,7 @@ impl Sidebar {
         };
         let step = step_of(workspace, &asset);
         let response =
-            if step.is_some() { row.draggable() } else { row }.spoken(format!("Open {}", title_of(&asset))).show(ui);
+            if step.is_some() { row.draggable() } else { row }.spoken(format!("Open {}", full_title_of(&asset))).show(ui);
         step.into_iter().for_each(|step| response.dnd_set_drag_payload(DraggedStep(step)));
         if response.clicked() {
             workspace.act(ProjectAction::Open(asset.clone()));
