@@ -4,9 +4,8 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{ArrayRef, BooleanArray, RecordBatch},
-    compute::not,
-    datatypes::{DataType, Field},
+    array::{ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, RecordBatch},
+    datatypes::{DataType, Field, UInt64Type},
 };
 use futures::{StreamExt, TryStreamExt, future::ready, stream};
 use weft_model::steps::sort::Order;
@@ -14,7 +13,7 @@ use weft_model::steps::sort::Order;
 use crate::{
     execution::Context,
     explain::Failure,
-    flow::{Flow, others, with_column, with_field},
+    flow::{Flow, with_column, with_field},
     keys::Keys,
     query::sort,
     values::field,
@@ -70,7 +69,7 @@ impl Flow {
 
 /// A field of true and false, with no nulls.
 pub fn marks(rows: &RecordBatch, place: usize) -> &BooleanArray {
-    arrow::array::AsArray::as_boolean(rows.column(place))
+    rows.column(place).as_boolean()
 }
 
 /// Sorts the rows by partition, then by `order`, then as they came. Adds two fields: the ordinal, and the starts.
@@ -91,13 +90,27 @@ pub fn in_input_order(rows: Flow, ordinal: usize, kept: Vec<usize>, context: &Co
     Ok(sort(rows, &[(last, Order::Ascending)], context)?.trimmed_to(&schema))
 }
 
-/// Adds a last field that is true where an earlier row has the same keys. The rows keep their order.
-pub fn with_repeats(rows: Flow, keys: &[usize], context: &Context) -> Result<Flow, Failure> {
-    let (mut kept, ordinal) = (others(&rows.schema, &[]), rows.schema.fields().len());
-    let marked = partitioned(rows, keys, &[], context)?
-        .with_scanned(field("#repeats", DataType::Boolean), move |rows, _| {
-            Ok(Arc::new(not(marks(rows, ordinal + 1))?))
+/// Adds a last field that is true where an earlier row has the same keys. Only the keys are sorted, while the rows wait.
+pub fn with_repeats(rows: Flow, keys: &[usize], context: &Context) -> Flow {
+    let (keys, context) = (keys.to_vec(), context.clone());
+    let repeats = field("#repeats", DataType::Boolean);
+    Flow::later(with_field(&rows.schema, repeats.clone()), async move {
+        let held = context.stash.hold(rows.batches).await?;
+        let keyed = Flow::new(rows.schema.clone(), held.clone().replay()).picked(keys.clone())?;
+        let mut sorted = partitioned(keyed, &Vec::from_iter(0..keys.len()), &[], &context)?.batches;
+        let mut by_ordinal = BooleanBufferBuilder::new(0);
+        while let Some(batch) = sorted.try_next().await? {
+            let ordinals = batch.column(keys.len()).as_primitive::<UInt64Type>().values();
+            for (ordinal, starts) in ordinals.iter().zip(marks(&batch, keys.len() + 1).values()) {
+                by_ordinal.resize(by_ordinal.len().max(*ordinal as usize + 1));
+                by_ordinal.set_bit(*ordinal as usize, !starts);
+            }
+        }
+        let (all, mut given) = (BooleanArray::from(by_ordinal.finish()), 0);
+        let marked = Flow::new(rows.schema, held.replay()).with_scanned(repeats, move |rows, _| {
+            given += rows.num_rows();
+            Ok(Arc::new(all.slice(given - rows.num_rows(), rows.num_rows())))
         });
-    kept.push(ordinal + 2);
-    in_input_order(marked, ordinal, kept, context)
+        Ok(marked.batches)
+    })
 }

@@ -173,7 +173,7 @@ impl FormView<'_> {
         let is_small = |spot: &Spot| {
             let is_wide = matches!(
                 spot.setting.control,
-                Control::List(_) | Control::Text(TextKind::Expression | TextKind::Condition)
+                Control::List(_) | Control::Switch | Control::Text(TextKind::Expression | TextKind::Condition)
             );
             !is_wide && self.computed(&spot.pointer).is_none()
         };

@@ -186,14 +186,7 @@ impl Sidebar {
                     },
                 );
             }
-            for pair in members.chunks(2) {
-                ui.scope(|ui| {
-                    ui.spacing_mut().item_spacing.x = 0.0;
-                    ui.columns(2, |columns| {
-                        columns.iter_mut().zip(pair).for_each(|(ui, kind)| offer_step(ui, workspace, *kind))
-                    });
-                });
-            }
+            ui.scope(|ui| offer_steps(ui, workspace, &members));
         }
     }
 }
@@ -206,6 +199,18 @@ const FAMILIES: [(Family, &str); 5] = [
     (Family::Analysis, "Analyse"),
     (Family::Flow, "Flow"),
 ];
+
+/// In two columns. A name that needs more room comes after those, on a line of its own.
+fn offer_steps(ui: &mut Ui, workspace: &Workspace, kinds: &[Kind]) {
+    let room = ui.available_width() / 2.0 - size::ICON - 3.0 * space::S;
+    let (short, long): (Vec<Kind>, Vec<Kind>) =
+        kinds.iter().partition(|kind| text_width(ui, kind.about().label, text::body()) <= room);
+    ui.spacing_mut().item_spacing.x = 0.0;
+    for pair in short.chunks(2) {
+        ui.columns(2, |columns| columns.iter_mut().zip(pair).for_each(|(ui, kind)| offer_step(ui, workspace, *kind)));
+    }
+    long.into_iter().for_each(|kind| offer_step(ui, workspace, kind));
+}
 
 fn offer_step(ui: &mut Ui, workspace: &Workspace, kind: Kind) {
     let about = kind.about();

@@ -61,7 +61,7 @@ impl Open for Check {
                 Rule::NotNull { fields } => places(fields)?.into_iter().map(not_null).collect(),
                 Rule::Unique { fields } => {
                     let (key, repeats) = (places(fields)?, rows.schema.fields().len());
-                    rows = with_repeats(rows, &key, context)?;
+                    rows = with_repeats(rows, &key, context);
                     vec![unique(key, repeats)]
                 }
                 Rule::Range { fields, min, max } => range(&schema, &places(fields)?, min, max, &setting)?,
@@ -162,7 +162,7 @@ fn pattern(place: usize, is: Pattern, own: &str, setting: &str) -> Result<Test, 
         Pattern::Regex => regex(own, false, &setting).map(|_| (own, format!("not of the form `{own}`")))?,
         _ if !own.is_empty() => {
             let problem = Diagnostic::error("this regular expression would not be used");
-            return Err(problem.advise("Clear it, or choose \"Regular expression\".").in_setting(setting));
+            return Err(problem.advise("Clear it, or choose \"Regex\".").in_setting(setting));
         }
         Pattern::Digits => ("[0-9]+", "not only digits".into()),
         Pattern::Letters => (r"[\p{L}\p{M}]+", "not only letters".into()),

@@ -112,7 +112,7 @@ impl Comparing {
     fn packed(&self, rows: Flow, side: &'static str, context: &Context) -> Result<Flow, Failure> {
         let (united, key, repeats) = (self.united.clone(), self.key.clone(), self.united.fields().len());
         let rows = Flow::new(united.clone(), parallel(rows.batches, move |rows| Ok(conform_batch(&rows, &united)?)));
-        let rows = context.sift(with_repeats(rows, &self.key, context)?, &self.united, move |rows| {
+        let rows = context.sift(with_repeats(rows, &self.key, context), &self.united, move |rows| {
             let fault = |row| {
                 let cause = format!("the {side} input has an earlier row with {}", spell_values(rows, &key, row));
                 (

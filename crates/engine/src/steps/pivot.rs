@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{AsArray, Int64Array, RecordBatch, UInt32Array},
+    array::{ArrayRef, AsArray, Int64Array, RecordBatch, UInt32Array},
     compute::{concat_batches, take, take_arrays},
     datatypes::{DataType, Field, Int64Type, SchemaRef},
 };
@@ -38,8 +38,9 @@ const MOST_FIELDS: usize = 2000;
 /// About how many cells a batch of the result has.
 const BATCH_CELLS: usize = 1 << 17;
 
-/// The values that name the new fields, as text.
-type Names = IndexSet<Option<String>>;
+/// A value that names a new field: as text, and for json also as it came, because `1` and `"1"` are two values.
+type Name = (Option<String>, Option<String>);
+type Names = IndexSet<Name>;
 
 impl Open for Pivot {
     async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
@@ -65,7 +66,7 @@ impl Open for Pivot {
         }
         let held = context.stash.hold(cells.batches).await.map_err(Failure::at_run_time)?;
         let names = layout.names_in(&held, self.total.is_none())?;
-        for name in &names {
+        for (name, _) in &names {
             let name = name.as_deref().map_or("(null)", |name| if name.is_empty() { "(empty)" } else { name });
             fields.push(field(new_name(name, &fields, context), cells.schema.field(layout.value).data_type().clone()));
         }
@@ -112,7 +113,7 @@ impl Layout {
     }
 
     fn names_in(&self, cells: &Spool, must_be_single: bool) -> Result<Names, Failure> {
-        let mut firsts: IndexMap<Option<String>, i64> = IndexMap::new();
+        let mut firsts: IndexMap<Name, i64> = IndexMap::new();
         for held in cells.0.iter() {
             let cells = held.get()?;
             if let Some(row) = integers(&cells, self.count).iter().position(|count| must_be_single && *count > 1) {
@@ -122,8 +123,8 @@ impl Layout {
                     problem.advise("Choose a total, such as Sum or First.").in_setting("/total"),
                 ));
             }
-            for (name, first) in to_text(cells.column(self.name))?.iter().zip(integers(&cells, self.first)) {
-                let earliest = firsts.entry(name.map(String::from)).or_insert(*first);
+            for (name, first) in names_of(cells.column(self.name))?.into_iter().zip(integers(&cells, self.first)) {
+                let earliest = firsts.entry(name).or_insert(*first);
                 *earliest = (*earliest).min(*first);
             }
             if firsts.len() > MOST_FIELDS {
@@ -163,8 +164,8 @@ impl Layout {
     ) -> Result<RecordBatch, Failure> {
         let (mut places, mut ordinals) = (vec![vec![None; lasts.len()]; names.len()], vec![i64::MAX; lasts.len()]);
         let mut row = 0;
-        for (name, cell) in to_text(cells.column(self.name))?.iter().zip(0..) {
-            let column = names.get_index_of(&name.map(String::from)).expect("the names came from these cells");
+        for (name, cell) in names_of(cells.column(self.name))?.into_iter().zip(0..) {
+            let column = names.get_index_of(&name).expect("the names came from these cells");
             places[column][row] = Some(cell);
             ordinals[row] = ordinals[row].min(integers(cells, self.first)[cell as usize]);
             row += usize::from(cell == lasts[row]);
@@ -176,6 +177,12 @@ impl Layout {
         columns.push(Arc::new(Int64Array::from(ordinals)));
         Ok(batch_of(schema, columns, row)?)
     }
+}
+
+fn names_of(values: &ArrayRef) -> Result<Vec<Name>, Diagnostic> {
+    let json = |row: usize| values.as_string_opt::<i64>().map(|json| json.value(row).into());
+    let name = |(row, text): (usize, Option<&str>)| (text.map(String::from), text.and_then(|_| json(row)));
+    Ok(to_text(values)?.iter().enumerate().map(name).collect())
 }
 
 fn integers(rows: &RecordBatch, place: usize) -> &[i64] {

@@ -6,7 +6,7 @@ use super::{Word, change_texts, replace_tokens};
 use crate::{
     Pipeline, Port, Settings, Step, StepId,
     expression::{TokenKind, quote_name, unquote},
-    field::position_of,
+    field::{free_name, position_of},
     form::TextKind,
     preview::Summary,
     setting::FieldName,
@@ -55,11 +55,13 @@ pub(super) fn follow_new_name(
     to: &str,
     known: &Summary,
 ) {
+    let present: Vec<&str> = pipeline.inputs_of(id).iter().flat_map(|wire| names_at(known, &wire.from)).collect();
     let step = &mut pipeline.steps[id];
+    let [from, to] = &[from, to].map(|name| given_name(&step.settings, pointer, name, &present));
     let mut renamed = Renamed::new(from, to);
     if let Settings::Fields(fields) = &step.settings {
         let index = change_index(pointer).unwrap_or_default();
-        if let (Some(Change::Rename { field, .. }), "") = (fields.changes.get(index), from) {
+        if let (Some(Change::Rename { field, .. }), "") = (fields.changes.get(index), &**from) {
             renamed.from = field.to_string();
         }
         if renamed.from.is_empty() || to.is_empty() || !update_changes(step, &renamed, index + 1, &[]) {
@@ -74,6 +76,36 @@ pub(super) fn follow_new_name(
         }
         follow(pipeline, id, renamed, known);
     }
+}
+
+/// Whether a new field whose name is taken gets a number, and so never replaces another.
+fn numbers_clashes(settings: &Settings) -> bool {
+    matches!(settings, Settings::Window(_) | Settings::SplitText(_) | Settings::Unpivot(_))
+}
+
+/// What the new field at `pointer` is really called, if the setting says `wanted`.
+fn given_name(settings: &Settings, pointer: &str, wanted: &str, present: &[&str]) -> String {
+    if wanted.is_empty() || !numbers_clashes(settings) {
+        return wanted.into();
+    }
+    let is_kept = |name: &&&str| !matches!(settings, Settings::Unpivot(it) if !stays(name, &it.keep, &it.fields));
+    let mut taken: Vec<String> = present.iter().filter(is_kept).map(|name| (*name).into()).collect();
+    let values = settings.to_value();
+    for found in settings.kind().form().walk(&values).iter().take_while(|found| found.pointer != pointer) {
+        if let Some((TextKind::NewName, earlier)) = found.text() {
+            taken.push(free_name(earlier, |name| taken.iter().any(|it| it == name)));
+        }
+    }
+    free_name(wanted, |name| taken.iter().any(|it| it == name))
+}
+
+fn has(names: &[FieldName], name: &str) -> bool {
+    position_of(name, names.iter().map(|name| &**name)).is_some()
+}
+
+/// Whether a field passes a step that keeps those in `kept`, or by default all that it has not used.
+fn stays(name: &str, kept: &[FieldName], used: &[FieldName]) -> bool {
+    if kept.is_empty() { !has(used, name) } else { has(kept, name) }
 }
 
 /// A Join or a Lookup puts its right input's name before names that clash, and that name is about to change.
@@ -185,20 +217,19 @@ fn update_lookup(lookup: &mut Lookup, renamed: &Renamed, left: &Side, right: &Si
 fn update(step: &mut Step, mut renamed: Renamed, fields: &[&str]) -> Option<Renamed> {
     let passes = match step.settings {
         Settings::Fields(_) => update_changes(step, &renamed, 0, fields),
-        _ => !update_texts(step, &renamed, fields, |_| true),
+        _ => !update_texts(step, &renamed, fields, |_| true) || numbers_clashes(&step.settings),
     };
-    let has = |names: &[FieldName], name: &str| position_of(name, names.iter().map(|n| &**n)).is_some();
     let outer = renamed.list.clone().unwrap_or_else(|| renamed.to.clone());
-    let stays =
-        |kept: &[FieldName], used: &[FieldName]| if kept.is_empty() { !has(used, &outer) } else { has(kept, &outer) };
     match &step.settings {
         Settings::Nest(nest) if renamed.list.is_none() && !has(&nest.by, &renamed.to) => {
             renamed.list = Some(nest.into.to_string());
         }
         Settings::Flatten(flatten) if renamed.list.as_deref() == Some(&flatten.field) => renamed.list = None,
         Settings::Group(group) if !has(&group.by, renamed.list.as_ref().unwrap_or(&renamed.to)) => return None,
-        Settings::Pivot(pivot) if !stays(&pivot.by, &[pivot.names.clone(), pivot.values.clone()]) => return None,
-        Settings::Unpivot(unpivot) if !stays(&unpivot.keep, &unpivot.fields) => return None,
+        Settings::Pivot(pivot) if !stays(&outer, &pivot.by, &[pivot.names.clone(), pivot.values.clone()]) => {
+            return None;
+        }
+        Settings::Unpivot(unpivot) if !stays(&outer, &unpivot.keep, &unpivot.fields) => return None,
         Settings::Sql(sql) if has_alias(&sql.query, &renamed.from) => return None,
         _ => {}
     }

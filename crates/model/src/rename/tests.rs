@@ -184,3 +184,15 @@ fn a_renamed_field_is_followed_through_lookup_window_and_pivot() {
     assert_eq!(settings(&pipeline, "pivot"), json!({"names": "id", "values": "cost"}));
     assert_eq!(settings(&pipeline, "after")["by"], json!(["price", "total"]), "Pivot has used up the price");
 }
+
+#[test]
+fn a_name_that_got_a_number_is_followed_under_that_number() {
+    let steps = json!({
+        "rows": ["rows", {"fields": [{"name": "rank"}]}],
+        "window": ["window", {"calculations": [{"do": "rank"}, {"do": "rank", "dense": true}]}],
+        "after": ["distinct", {"by": ["rank", "rank_2", "rank_3"]}],
+    });
+    let mut pipeline = pipeline(steps, "rows>window window>after");
+    set(&mut pipeline, "window", "/calculations/1/name", json!("dense"), &knowing(&[("rows", &["rank"])]));
+    assert_eq!(settings(&pipeline, "after")["by"], json!(["rank", "rank_2", "dense"]));
+}

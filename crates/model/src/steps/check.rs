@@ -75,13 +75,12 @@ pub enum Pattern {
     #[default]
     Digits,
     Letters,
-    #[schemars(title = "Letters or digits")]
+    #[schemars(title = "Letters, digits")]
     LettersOrDigits,
-    #[schemars(title = "An email address")]
     Email,
     /// It holds more than white space.
     NotBlank,
-    #[schemars(title = "Regular expression")]
+    /// It matches a regular expression.
     Regex,
 }
 

@@ -90,7 +90,7 @@ pub enum Matching {
     Anywhere,
     #[schemars(title = "Whole value")]
     Whole,
-    #[schemars(title = "Regular expression")]
+    /// The text to find is a regular expression.
     Regex,
 }
 
