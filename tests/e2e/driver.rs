@@ -158,6 +158,16 @@ impl Driver {
         self.click_at(point);
     }
 
+    #[track_caller]
+    pub fn double_click(&mut self, label: &str) {
+        let point = self.rect(label).center();
+        self.send(
+            [Event::PointerMoved(point)]
+                .into_iter()
+                .chain([true, false, true, false].map(|pressed| button(point, pressed))),
+        );
+    }
+
     pub fn click_at(&mut self, point: Pos2) {
         self.send([Event::PointerMoved(point), button(point, true), button(point, false)]);
     }

@@ -7,6 +7,7 @@ mod commands;
 mod designer;
 mod designer_analyst;
 mod designer_gestures;
+mod designer_mappings;
 mod designer_tests;
 mod driver;
 mod example;

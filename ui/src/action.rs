@@ -27,6 +27,8 @@ pub enum ProjectAction {
         pipeline: String,
         edit: Edit,
     },
+    /// Something to do in the active mapping.
+    Mapping(crate::mapping::MappingAction),
     /// Puts in a whole asset, or removes one.
     Put(AssetChange),
     RenameAsset {

@@ -55,6 +55,7 @@ fn same_subject(a: &Question, b: &Question) -> bool {
         (Question::Value { step, setting, .. }, Question::Value { step: other_step, setting: other_setting, .. }) => {
             step == other_step && setting == other_setting
         }
+        (Question::Document { step, .. }, Question::Document { step: other, .. }) => step == other,
         (Question::Structure(a), Question::Structure(b)) => discriminant(&**a) == discriminant(&**b),
         _ => a == b,
     }

@@ -13,6 +13,7 @@ mod dock;
 mod fonts;
 mod form;
 mod frame;
+mod mapping;
 mod settings;
 mod start;
 mod structure;

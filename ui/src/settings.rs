@@ -2,22 +2,20 @@
 
 use egui::{Id, ScrollArea, Ui, UiBuilder};
 use egui_phosphor::regular as icon;
-use weft_model::{
-    AssetId, Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pipeline::OnError, project::Parameter,
-};
+use weft_model::{Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pipeline::OnError, project::Parameter};
 
 use crate::{
     action::ProjectAction,
     command::Command,
     form::FormView,
     structure::Revising,
-    theme::{colors, size, space, step_icon, text},
+    theme::{asset_icon, colors, size, space, step_icon, text},
     variables::select_type,
     widgets::{
         Button, IconButton, Input, Item, Select, bar, caption, card, columns, icon_label, label, problem_card, prose,
         scrolled, short_label,
     },
-    wording::{counted, first_sentence},
+    wording::{capitalized, counted, first_sentence},
     workspace::Workspace,
 };
 
@@ -108,7 +106,7 @@ fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepI
 }
 
 /// A name mask can give many files, so only the first are listed.
-fn show_would_write(ui: &mut Ui, workspace: &Workspace, id: &StepId) {
+pub fn show_would_write(ui: &mut Ui, workspace: &Workspace, id: &StepId) {
     const LISTED: usize = 4;
     let files: Vec<_> = workspace.preview.summary.would_write.iter().filter(|file| file.step == *id).collect();
     if files.len() > 1 {
@@ -149,7 +147,11 @@ fn show_title(ui: &mut Ui, workspace: &Workspace, id: &StepId, step: &Step, name
     }
 }
 
-fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
+/// The name, description and parameters of the active pipeline, or of a mapping's outline.
+pub fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
+    let Some(asset) = &workspace.active else { return };
+    let (name_label, purpose) =
+        (format!("{} name", capitalized(asset.kind.word())), format!("What this {} is for", asset.kind.word()));
     let launch = workspace.launch().unwrap_or_default();
     bar(
         ui,
@@ -157,17 +159,14 @@ fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
         |_| {},
         |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
-            icon_label(ui, icon::FLOW_ARROW, colors(ui).accent);
-            let input = Input::new(Id::new("pipeline name"), "Pipeline name").font(text::title()).bare();
+            icon_label(ui, asset_icon(asset.kind), colors(ui).accent);
+            let input = Input::new(Id::new("pipeline name"), &name_label).font(text::title()).bare();
             if let Some(to) = input.settled(ui, &launch.pipeline) {
-                workspace.act(ProjectAction::RenameAsset {
-                    asset: AssetId::pipeline(&launch.pipeline),
-                    to: to.trim().into(),
-                });
+                workspace.act(ProjectAction::RenameAsset { asset: asset.clone(), to: to.trim().into() });
             }
         },
     );
-    let description = Input::new(Id::new("description"), "Description").hint("What this pipeline is for").lines(2);
+    let description = Input::new(Id::new("description"), "Description").hint(&purpose).lines(2);
     description.live(ui, &pipeline.description).into_iter().for_each(|typed| workspace.edit(Edit::Describe(typed)));
     for problem in workspace.diagnostics().into_iter().filter(|problem| problem.place.step.is_none()) {
         problem_card(ui, problem);

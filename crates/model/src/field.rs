@@ -105,6 +105,16 @@ pub struct Field {
     pub children: Vec<Field>,
 }
 
+impl Field {
+    /// The fields that a full stop after this one reaches. Those of a list are its items'.
+    pub fn members(&self) -> &[Self] {
+        match (self.kind, &self.children[..]) {
+            (Type::List, [item]) => item.members(),
+            (_, children) => children,
+        }
+    }
+}
+
 /// The position of the exact name, else of the one name that matches ignoring case.
 pub fn position_of<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str> + Clone) -> Option<usize> {
     names.clone().into_iter().position(|name| name == wanted).or_else(|| {

@@ -56,6 +56,11 @@ impl Format {
         EXTENSIONS.iter().find(|(_, known)| known.contains(&extension)).map(|(format, _)| *format)
     }
 
+    /// The usual end of its files' names.
+    pub fn extension(self) -> &'static str {
+        EXTENSIONS.iter().find(|(format, _)| *format == self).map_or("", |(_, known)| known[0])
+    }
+
     /// The format that a file's name promises.
     pub fn of_file(name: &str) -> Option<Self> {
         Self::of_extension(&extension_of(name).0)

@@ -9,7 +9,7 @@ use crate::{
     change::AssetChange,
     form::TextKind,
     history::{RunPage, RunQuery},
-    preview::{Evaluation, FunctionHelp, Page, Summary},
+    preview::{Document, Evaluation, FunctionHelp, Page, Summary},
     reversing::{Finding, Inquiry},
     run::{Progress, RunReport},
     test::TestResult,
@@ -155,6 +155,11 @@ pub enum Question {
         text: String,
         row: usize,
     },
+    /// One of the files that a step would write.
+    Document {
+        step: StepId,
+        index: usize,
+    },
     /// The sheets or record paths of the file that a step reads.
     Parts {
         step: StepId,
@@ -171,6 +176,8 @@ pub enum Question {
 pub enum Answer {
     Page(Page),
     Value(Evaluation),
+    /// `None` if the step would write no file.
+    Document(Option<Document>),
     Parts(Vec<String>),
     Folder(Folder),
     Structure(Finding),

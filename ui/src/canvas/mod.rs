@@ -107,14 +107,7 @@ impl Canvas {
         let pitch = 16.0 * self.camera.zoom * (1.0 / self.camera.zoom).log2().round().max(0.0).exp2();
         let origin = self.camera.on_screen(Pos2::ZERO) - screen.min;
         let first = screen.min + vec2(origin.x.rem_euclid(pitch), origin.y.rem_euclid(pitch));
-        let mut dots = Mesh::default();
-        for row in 0..=(screen.height() / pitch) as usize {
-            for column in 0..=(screen.width() / pitch) as usize {
-                let corner = (first + vec2(column as f32, row as f32) * pitch).round();
-                dots.add_colored_rect(Rect::from_min_size(corner, Vec2::splat(1.4)), colors.dots);
-            }
-        }
-        ui.painter().add(dots);
+        paint_dots(ui, screen, first, pitch);
     }
 
     /// The wire that would take in the step that is being dragged, if it were dropped now.
@@ -231,4 +224,16 @@ fn walk_by_arrows(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
         scene.workspace.select(Selection::of_step(id));
         canvas.to_reveal = Some(id.clone());
     }
+}
+
+/// The grid of a canvas, from its first dot on.
+pub fn paint_dots(ui: &Ui, screen: Rect, first: Pos2, pitch: f32) {
+    let mut dots = Mesh::default();
+    for row in 0..=(screen.height() / pitch) as usize {
+        for column in 0..=(screen.width() / pitch) as usize {
+            let corner = (first + vec2(column as f32, row as f32) * pitch).round();
+            dots.add_colored_rect(Rect::from_min_size(corner, Vec2::splat(1.4)), colors(ui).dots);
+        }
+    }
+    ui.painter().add(dots);
 }

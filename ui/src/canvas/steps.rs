@@ -3,7 +3,7 @@
 use egui::{Align2, Color32, CursorIcon, Painter, Pos2, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetType, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
-    Diagnostic, Port, Severity, Step, StepId,
+    AssetId, Diagnostic, Port, Settings, Severity, Step, StepId,
     pipeline::{IN, OUT, REJECTS},
     steps::Arity,
 };
@@ -14,7 +14,7 @@ use super::{
     scene::{Scene, Side},
 };
 use crate::{
-    action::{Link, Placement, Selection},
+    action::{Link, Placement, ProjectAction, Selection},
     command::Command,
     dialog::Dialog,
     theme::{Colors, colors, radius, size, space, step_icon, text},
@@ -85,7 +85,12 @@ pub fn show(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
         describe_value(&response, state.look(colors(ui)).0);
         canvas.answer_item(ui, &response, Selection::of_step(id), workspace);
         if response.double_clicked() {
-            workspace.act(Command::Rename);
+            match &step.settings {
+                Settings::RunMapping(run) if workspace.project().mappings.contains_key(&*run.mapping) => {
+                    workspace.act(ProjectAction::Open(AssetId::mapping(&*run.mapping)))
+                }
+                _ => workspace.act(Command::Rename),
+            }
         }
         if let Some(problem) = worst.filter(|problem| problem.severity > Severity::Note) {
             response.on_hover_ui(|ui| _ = prose(ui, &explained(problem), text::body(), colors(ui).text));

@@ -27,6 +27,8 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DockTab {
+    /// The selected node of a mapping.
+    Field,
     Data,
     Problems,
     Runs,
@@ -56,8 +58,10 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
             let serious: Vec<Severity> =
                 problems.iter().map(|problem| problem.severity).filter(|severity| *severity > Severity::Note).collect();
             let badge = serious.iter().max().map(|worst| (serious.len(), colors(ui).of_severity(*worst)));
+            let tabs =
+                [(DockTab::Data, "Data", None), (DockTab::Problems, "Problems", badge), (DockTab::Runs, "Runs", None)];
             for (tab, label, badge) in
-                [(DockTab::Data, "Data", None), (DockTab::Problems, "Problems", badge), (DockTab::Runs, "Runs", None)]
+                workspace.mapping().map(|_| (DockTab::Field, "Field", None)).into_iter().chain(tabs)
             {
                 if (Tab { label, selected: workspace.dock == tab, badge }).show(ui).clicked() {
                     workspace.act(ProjectAction::ShowDock(tab));
@@ -67,6 +71,8 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
         divider(ui);
         match (workspace.dock, &port) {
             (DockTab::Data, Some(port)) => show_data(ui, workspace, port, view),
+            (DockTab::Field, _) => crate::mapping::show_bar(ui, workspace),
+            (DockTab::Data, None) if workspace.mapping().is_some() => crate::mapping::show_bar(ui, workspace),
             (DockTab::Data, None) => offer_a_step(ui, workspace),
             (DockTab::Problems, _) => problems::show(ui, workspace, pipeline, &problems),
             (DockTab::Runs, _) => runs::show(ui, workspace),

@@ -28,13 +28,7 @@ pub fn all(workspace: &Workspace) -> Vec<&Diagnostic> {
 pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, problems: &[&Diagnostic]) {
     if problems.is_empty() {
         let button = Button::new("Run it").icon(icon::PLAY).enabled(workspace.can(Command::Run));
-        if empty_state(
-            ui,
-            icon::CHECK_CIRCLE,
-            "No problems",
-            "The preview found nothing wrong with this pipeline.",
-            Some(button),
-        ) {
+        if empty_state(ui, icon::CHECK_CIRCLE, "No problems", "The preview found nothing wrong.", Some(button)) {
             workspace.act(Command::Run);
         }
         return;
@@ -73,6 +67,7 @@ pub fn show_one(ui: &mut Ui, workspace: &Workspace, pipeline: Option<&Pipeline>,
                 );
             } else if problem_card(ui, problem) {
                 Revising::fix(workspace, problem);
+                crate::mapping::fix(workspace, problem);
                 if let Some((id, pipeline)) = step.zip(pipeline)
                     && let Some(edit) = pipeline.steps.get(id).and_then(|step| fix_of(problem, step))
                 {

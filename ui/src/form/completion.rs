@@ -137,7 +137,7 @@ impl FormView<'_> {
             fields.extend(tables.filter(|(_, fields)| !fields.is_empty()).map(table));
         }
         let within = path.iter().fold(&fields[..], |fields, name| {
-            position_of(name, fields.iter().map(|field| &*field.name)).map_or(&[], |index| members(&fields[index]))
+            position_of(name, fields.iter().map(|field| &*field.name)).map_or(&[], |index| fields[index].members())
         });
         let mut known: Vec<_> = within.iter().map(|field| (field_item(field), quote_name(&field.name))).collect();
         if path.is_empty() {
@@ -151,13 +151,5 @@ impl FormView<'_> {
             }));
         }
         known
-    }
-}
-
-/// The fields that a full stop after this one reaches. Those of a list are its items'.
-fn members(field: &Field) -> &[Field] {
-    match (field.kind, &field.children[..]) {
-        (Type::List, [item]) => members(item),
-        (_, children) => children,
     }
 }

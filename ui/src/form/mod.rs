@@ -37,6 +37,9 @@ impl DraggedField {
     }
 }
 
+/// For a setting's pointer, the items to offer, each with its spelling.
+type Picks<'a> = &'a dyn Fn(&str) -> Vec<(crate::widgets::Item, String)>;
+
 pub struct FormView<'a> {
     workspace: &'a Workspace,
     id: Id,
@@ -50,6 +53,9 @@ pub struct FormView<'a> {
     pub format: Option<Format>,
     /// The sheets and record paths to pick from, where there is no step to ask about.
     pub parts: Vec<(TextKind, &'a [String])>,
+    /// What a setting that is mostly a field picks from, where that is not just its input's fields.
+    picks: Option<Picks<'a>>,
+    has_captions: bool,
     edits: RefCell<Vec<SettingEdit>>,
 }
 
@@ -77,6 +83,8 @@ impl<'a> FormView<'a> {
             diagnostics: Vec::new(),
             format,
             parts: Vec::new(),
+            picks: None,
+            has_captions: true,
             edits: RefCell::default(),
         }
     }
@@ -94,6 +102,23 @@ impl<'a> FormView<'a> {
         diagnostics.retain(|problem| problem.place.step.as_ref() == Some(id));
         let form = Self::new(workspace, Id::new(("form", id)), step.settings.kind().form(), values);
         Self { step: Some((id, step)), inputs, diagnostics, ..form }
+    }
+
+    pub fn with_fields(self, fields: &'a [Field]) -> Self {
+        Self { inputs: vec![(String::new(), fields)], ..self }
+    }
+
+    pub fn with_picks(self, picks: Picks<'a>) -> Self {
+        Self { picks: Some(picks), ..self }
+    }
+
+    pub fn with_problems(self, problems: &'a [Diagnostic]) -> Self {
+        Self { diagnostics: problems.iter().collect(), ..self }
+    }
+
+    /// For a form of one setting, which its panel names.
+    pub fn without_captions(self) -> Self {
+        Self { has_captions: false, ..self }
     }
 
     /// The problems that belong under no control. The form leaves these to its panel.
@@ -173,6 +198,9 @@ impl<'a> FormView<'a> {
 
     fn show_labelled(&self, ui: &mut Ui, spot: &Spot) {
         ui.spacing_mut().item_spacing.y = if spot.is_in_card { 2.0 } else { space::XS };
+        if !self.has_captions && !spot.is_in_card {
+            return self.show_control(ui, spot);
+        }
         let computed = self.computed(&spot.pointer);
         let is_switch = spot.setting.control == Control::Switch && !spot.setting.optional && computed.is_none();
         let nearby = ui.cursor().with_max_y(ui.cursor().top() + size::TOP_BAR + space::S);
@@ -246,7 +274,8 @@ impl<'a> FormView<'a> {
     fn show_problem(&self, ui: &mut Ui, problem: &Diagnostic) {
         if problem_card(ui, problem) {
             Revising::fix(self.workspace, problem);
-            self.edits.borrow_mut().extend(self.step.and_then(|(_, step)| fix_of(problem, step)));
+            let plain = || fix_in(problem, problem.place.setting.as_deref()?, self.values);
+            self.edits.borrow_mut().extend(self.step.map_or_else(plain, |(_, step)| fix_of(problem, step)));
         }
     }
 
@@ -285,7 +314,7 @@ impl<'a> FormView<'a> {
 
     /// The names that may follow a `$`.
     fn parameters(&self) -> Vec<&str> {
-        let own = self.workspace.pipeline().into_iter().flat_map(|(_, pipeline)| pipeline.parameters.keys());
+        let own = self.workspace.runnable().into_iter().flat_map(|(_, parameters)| parameters.keys());
         own.chain(self.workspace.project().manifest.variables.keys()).map(String::as_str).collect()
     }
 }
@@ -308,13 +337,23 @@ fn format_of(workspace: &Workspace, form: &Form, values: &Value) -> Option<Forma
 
 /// The edit that a problem offers as its fix.
 pub fn fix_of(problem: &Diagnostic, step: &Step) -> Option<SettingEdit> {
-    let (Some(Fix::Replace(with)), Some(pointer)) = (&problem.fix, problem.place.setting.clone()) else { return None };
-    let (values, computed) = (step.settings.to_value(), step.computed.get(&pointer));
-    let text = computed.map(|expression| &**expression).or_else(|| values.pointer(&pointer)?.as_str())?;
-    let span = problem.place.span.clone().unwrap_or(0..text.len());
-    let fixed = format!("{}{with}{}", text.get(..span.start)?, text.get(span.end..)?);
-    Some(match computed {
-        Some(_) => SettingEdit::Compute { pointer, expression: Some(fixed) },
-        None => SettingEdit::Set { pointer, value: fixed.into() },
+    let pointer = problem.place.setting.clone()?;
+    match step.computed.get(&pointer) {
+        Some(text) => Some(SettingEdit::Compute { pointer, expression: Some(fixed(problem, text)?) }),
+        None => fix_in(problem, &pointer, &step.settings.to_value()),
+    }
+}
+
+/// The same, for the text at a pointer into any values.
+pub fn fix_in(problem: &Diagnostic, pointer: &str, values: &Value) -> Option<SettingEdit> {
+    Some(SettingEdit::Set {
+        pointer: pointer.into(),
+        value: fixed(problem, values.pointer(pointer)?.as_str()?)?.into(),
     })
+}
+
+fn fixed(problem: &Diagnostic, text: &str) -> Option<String> {
+    let Some(Fix::Replace(with)) = &problem.fix else { return None };
+    let span = problem.place.span.clone().unwrap_or(0..text.len());
+    Some(format!("{}{with}{}", text.get(..span.start)?, text.get(span.end..)?))
 }

@@ -145,8 +145,15 @@ impl FormView<'_> {
 
     /// A list of fields that ends in a way to type an expression.
     fn field_or_expression(&self, ui: &mut Ui, spot: &Spot, current: &str) -> Option<String> {
-        let fields = self.fields_for(&spot.pointer, TextKind::Field);
-        let chosen = fields.iter().position(|field| quote_name(&field.name) == current);
+        let of_input = || {
+            self.fields_for(&spot.pointer, TextKind::Field)
+                .iter()
+                .map(|field| (field_item(field), quote_name(&field.name)))
+                .collect()
+        };
+        let (mut items, fields): (Vec<Item>, Vec<String>) =
+            self.picks.map_or_else(of_input, |picks| picks(&spot.pointer)).into_iter().unzip();
+        let chosen = fields.iter().position(|field| field == current);
         let editor = ui.id().with("expression");
         if (chosen.is_none() && !current.is_empty())
             || fields.is_empty()
@@ -154,7 +161,6 @@ impl FormView<'_> {
         {
             return self.expression(ui, spot, TextKind::FieldOrExpression, current);
         }
-        let mut items: Vec<Item> = fields.iter().map(field_item).collect();
         items.push(Item::new("An expression…").icon(icon::FUNCTION));
         let picked = Select { faulty: self.is_faulty(spot), ..Select::new(&spot.label, &items, chosen) }.show(ui)?;
         if picked == fields.len() {
@@ -163,7 +169,7 @@ impl FormView<'_> {
             ui.memory_mut(|memory| memory.request_focus(editor));
             ui.request_discard("a list became an editor");
         }
-        fields.get(picked).map(|field| quote_name(&field.name))
+        fields.get(picked).cloned()
     }
 
     fn path(&self, ui: &mut Ui, spot: &Spot, kind: TextKind, current: &str) -> Option<String> {

@@ -15,7 +15,7 @@ use crate::{
     action::{Placement, ProjectAction},
     canvas::DraggedStep,
     command::Command,
-    dock, settings, structure,
+    dock, mapping, settings, structure,
     theme::{colors, size, space, text},
     variables,
     widgets::{Button, IconButton, Tab, bar, empty_state, icon_label, problem_card, scrolled, short_label},
@@ -43,7 +43,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
             ui.advance_cursor_after_rect(room);
         });
         let now = shown.response.rect.size();
-        preferences.panel_sizes.insert(name.into(), if name == "dock" { now.y } else { now.x }.round());
+        preferences.panel_sizes.insert(name.into(), if name.ends_with("dock") { now.y } else { now.x }.round());
     };
     let left = Panel::left("sidebar").frame(plain.fill(colors.recess));
     sized(ui, "sidebar", left, 224.0, Rangef::new(176.0, 360.0), &|ui| sidebar::show(ui, workspace));
@@ -55,6 +55,16 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
         let widths = Rangef::new(296.0, (window.x / 2.0).max(296.0));
         sized(ui, "settings", Panel::right("settings").frame(plain), 328.0, widths, &|ui| {
             settings::show(ui, workspace, pipeline)
+        });
+    }
+    if let Some((_, shown)) = workspace.mapping() {
+        let (outline, widths) = (shown.outline(), Rangef::new(296.0, (window.x / 2.0).max(296.0)));
+        sized(ui, "output", Panel::right("output").frame(plain), 336.0, widths, &|ui| {
+            mapping::show_side(ui, workspace, shown, &outline)
+        });
+        let heights = Rangef::new(size::TABS, (window.y - 344.0).max(size::TABS));
+        sized(ui, "field dock", Panel::bottom("field dock").frame(plain), 200.0, heights, &|ui| {
+            dock::show(ui, workspace, &outline)
         });
     }
     workspace.renaming = false;
@@ -99,8 +109,10 @@ fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
     }
     ui.push_id(&asset, |ui| match asset.kind {
         AssetKind::Project => variables::show(ui, workspace),
-        AssetKind::Mapping => {}
         AssetKind::Test => crate::test::show(ui, workspace, &asset.name),
+        AssetKind::Mapping => {
+            workspace.mapping().into_iter().for_each(|(_, shown)| mapping::show(ui, workspace, shown))
+        }
         AssetKind::Structure => structure::show(ui, workspace, &asset.name),
         AssetKind::Pipeline => {
             let mut canvas = workspace.canvases.remove(&asset.name).unwrap_or_default();
@@ -123,6 +135,9 @@ fn full_title_of(asset: &AssetId) -> String {
 fn show_tabs(ui: &mut Ui, workspace: &Workspace) {
     let parameters = |ui: &mut Ui| {
         ui.add_space(space::L);
+        if workspace.mapping().is_some() {
+            return mapping::show_tools(ui, workspace);
+        }
         let link = Button::link(Command::Parameters.label()).icon(Command::Parameters.icon());
         if !workspace.selection.is_empty() && link.show(ui).clicked() {
             workspace.act(Command::Parameters);

@@ -4,7 +4,12 @@ use egui::{
     Align2, DragAndDrop, Frame, Id, LayerId, Margin, Order, Popup, Rect, Response, Stroke, StrokeKind, Ui, vec2,
 };
 use egui_phosphor::regular as icon;
-use weft_model::{AssetId, AssetKind, Kind, Step, change::AssetChange, field::free_name, steps::Family};
+use weft_model::{
+    AssetId, AssetKind, Kind, Step,
+    change::AssetChange,
+    field::free_name,
+    steps::{Family, RunMapping},
+};
 
 use super::{full_title_of, title_of};
 use crate::{
@@ -77,6 +82,7 @@ impl Sidebar {
         assets.retain(|asset| self.matches(title_of(asset)));
         let new = match kind {
             AssetKind::Pipeline => Some(Command::NewPipeline),
+            AssetKind::Mapping => Some(Command::NewMapping),
             AssetKind::Structure => Some(Command::NewStructure),
             _ => None,
         };
@@ -116,8 +122,9 @@ impl Sidebar {
             row.icon(asset_icon(asset.kind))
         };
         let step = step_of(workspace, &asset);
-        let response =
-            if step.is_some() { row.draggable() } else { row }.spoken(format!("Open {}", full_title_of(&asset))).show(ui);
+        let response = if step.is_some() { row.draggable() } else { row }
+            .spoken(format!("Open {}", full_title_of(&asset)))
+            .show(ui);
         step.into_iter().for_each(|step| response.dnd_set_drag_payload(DraggedStep(step)));
         if response.clicked() {
             workspace.act(ProjectAction::Open(asset.clone()));
@@ -138,6 +145,7 @@ impl Sidebar {
                 AssetKind::Structure => {
                     AssetChange::Structure(to, project.structures.get(name).filter(|_| keep).cloned().map(Box::new))
                 }
+                AssetKind::Mapping => AssetChange::Mapping(to, project.mappings.get(name).filter(|_| keep).cloned()),
                 _ => AssetChange::Pipeline(to, project.pipelines.get(name).filter(|_| keep).cloned()),
             };
             renames |= Row::new("Rename").icon(icon::PENCIL_SIMPLE).show(ui).clicked();
@@ -234,6 +242,9 @@ fn heading(ui: &mut Ui, title: &str, end: impl FnOnce(&mut Ui)) {
 
 /// The step that dragging an asset to the canvas gives.
 fn step_of(workspace: &Workspace, asset: &AssetId) -> Option<Step> {
+    if let Some(mapping) = workspace.project().mappings.get(&asset.name).filter(|_| asset.kind == AssetKind::Mapping) {
+        return Some(Step::new(&asset.name, RunMapping::of(&asset.name, mapping)));
+    }
     let structure = workspace.project().structures.get(&asset.name).filter(|_| asset.kind == AssetKind::Structure)?;
     Some(structure.reader(&asset.name))
 }

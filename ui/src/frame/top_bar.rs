@@ -70,7 +70,7 @@ fn show_project_menu(ui: &mut Ui, workspace: &Workspace) {
     let appearances = [Appearance::System, Appearance::Light, Appearance::Dark].map(Command::Appear);
     let groups: [&[Command]; 4] = [
         &[Command::NewProject, Command::OpenProject, Command::Import, Command::Export],
-        &[Command::NewPipeline, Command::NewStructure, Command::Variables, Command::Find],
+        &[Command::NewPipeline, Command::NewMapping, Command::NewStructure, Command::Variables, Command::Find],
         &appearances,
         &[Command::CloseProject],
     ];

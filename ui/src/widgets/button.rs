@@ -209,6 +209,41 @@ impl Tab<'_> {
     }
 }
 
+/// One of several views, small enough to stand many in a row.
+#[must_use]
+pub struct Pill<'a> {
+    pub label: &'a str,
+    pub icon: &'a str,
+    pub selected: bool,
+    /// Its view has something set.
+    pub marked: bool,
+    /// It shows only its icon.
+    pub bare: bool,
+}
+
+impl Pill<'_> {
+    pub fn show(self, ui: &mut Ui) -> Response {
+        let (colors, label) = (colors(ui), if self.bare { "" } else { self.label });
+        let width = text_width(ui, label, text::body()) + if self.bare { size::ROW } else { size::ROW + space::S };
+        let (rect, response) = ui.allocate_exact_size(vec2(width, size::SMALL_CONTROL), Sense::click());
+        let (fill, ink) = match () {
+            _ if self.selected => (colors.tint(colors.accent), colors.accent),
+            _ if response.hovered() => (colors.hover, colors.text),
+            _ => (Color32::TRANSPARENT, if self.marked { colors.text } else { colors.weak }),
+        };
+        ui.painter().rect_filled(rect, radius::CONTROL, fill);
+        let words = paint_leading_icon(
+            ui.painter(),
+            rect.shrink2(vec2(6.0, 0.0)),
+            self.icon,
+            if self.marked { colors.accent } else { ink },
+        );
+        paint_line(ui.painter(), words, Align2::LEFT_CENTER, label, text::body(), ink);
+        describe(ui, &response, WidgetType::Button, &format!("{} tab", self.label));
+        response
+    }
+}
+
 /// A switch with its label after it. It was flipped if the response was clicked.
 pub fn switch(ui: &mut Ui, label: &str, on: bool) -> Response {
     const TRACK: Vec2 = vec2(28.0, 16.0);

@@ -19,6 +19,7 @@ pub struct Input<'a> {
     color: Option<Color32>,
     lines: usize,
     bare: bool,
+    compact: bool,
     faulty: bool,
     takes_focus: bool,
 }
@@ -36,6 +37,7 @@ impl<'a> Input<'a> {
             color: None,
             lines: 1,
             bare: false,
+            compact: false,
             faulty: false,
             takes_focus: false,
         }
@@ -66,6 +68,11 @@ impl<'a> Input<'a> {
         Self { bare: true, ..self }
     }
 
+    /// Low enough for a row of tabs.
+    pub fn compact(self) -> Self {
+        Self { compact: true, ..self }
+    }
+
     pub fn faulty(self, faulty: bool) -> Self {
         Self { faulty, ..self }
     }
@@ -85,6 +92,9 @@ impl<'a> Input<'a> {
         }
         let mut frame = input_frame(ui);
         frame.inner_margin.left += self.icon.map_or(0, |_| size::ICON as i8 + 6);
+        if self.compact {
+            (frame.inner_margin.top, frame.inner_margin.bottom) = (4, 4);
+        }
         if self.bare {
             frame = frame.fill(Color32::TRANSPARENT).inner_margin(Margin::symmetric(6, 4));
         }
@@ -93,7 +103,7 @@ impl<'a> Input<'a> {
             lines => TextEdit::multiline(value).desired_rows(lines),
         };
         let edit = edit.id(self.id).frame(frame).desired_width(f32::INFINITY);
-        let edit = edit.min_size(vec2(0.0, if self.bare { size::ROW } else { size::CONTROL }));
+        let edit = edit.min_size(vec2(0.0, if self.bare || self.compact { size::ROW } else { size::CONTROL }));
         let edit = edit.hint_text(RichText::new(self.hint).font(FontId::proportional(self.font.size))).font(self.font);
         let response = ui.add(edit.text_color(self.color.unwrap_or(colors.text)));
 

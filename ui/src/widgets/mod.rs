@@ -14,7 +14,7 @@ use egui::{
 };
 
 pub use self::{
-    button::{Button, IconButton, Tab, switch},
+    button::{Button, IconButton, Pill, Tab, switch},
     input::{Input, input_frame, outline_input},
     notice::{empty_state, problem_card, prose},
     row::{Row, TreeRow, fold, menu, menu_divider},

@@ -23,6 +23,7 @@ impl Workspace {
         let typed = typed.filter(|id| ctx.memory(|memory| memory.had_focus_last_frame(*id)));
         match action {
             ProjectAction::Edit { pipeline, edit } => self.edit_pipeline(&pipeline, edit, typed)?,
+            ProjectAction::Mapping(action) => self.apply_to_mapping(action, typed)?,
             ProjectAction::Put(change) => self.put(change, typed)?,
             ProjectAction::RenameAsset { asset, to } => self.rename_asset(&asset, to)?,
             ProjectAction::RenameVariable { from, to } => self.change(|project| project.rename_variable(&from, &to))?,
@@ -58,7 +59,7 @@ impl Workspace {
                 self.invalidate();
             }
             ProjectAction::SetValue { parameter, value } => {
-                let name = self.pipeline().map(|(name, _)| name.to_owned()).unwrap_or_default();
+                let name = self.runnable().map(|(name, _)| name.to_owned()).unwrap_or_default();
                 self.values.entry(name).or_default().insert(parameter, value);
                 self.invalidate();
             }
@@ -105,7 +106,7 @@ impl Workspace {
             let Some(pipeline) = project.pipelines.get_mut(name) else { return Ok(()) };
             // Steps that a text editor added have no place yet, and would wander as the pipeline changes.
             pipeline.apply(Edit::Move(layout::missing_positions(pipeline)), known)?;
-            pipeline.apply(edit, known)
+            pipeline.apply(edit, known).map(|()| project.follow_mappings())
         })?;
         // A renamed step has a new id, and stays selected.
         let renamed = renamed.and_then(|index| Some(self.pipeline()?.1.steps.get_index(index)?.0.clone()));
@@ -121,7 +122,7 @@ impl Workspace {
 
     fn rename_asset(&mut self, asset: &AssetId, to: String) -> Result<(), Diagnostic> {
         self.change(|project| project.rename_asset(asset, &to))?;
-        if asset.kind == AssetKind::Pipeline {
+        if asset.kind != AssetKind::Structure {
             self.canvases.extend(self.canvases.get(&asset.name).cloned().map(|canvas| (to.clone(), canvas)));
             self.values.extend(self.values.get(&asset.name).cloned().map(|values| (to.clone(), values)));
         }
@@ -144,7 +145,12 @@ impl Workspace {
             self.tabs.push(asset.clone());
         }
         if self.active.as_ref() != Some(&asset) {
-            self.active = Some(asset);
+            match (asset.kind, self.dock) {
+                (AssetKind::Mapping, _) => self.dock = DockTab::Field,
+                (_, DockTab::Field) => self.dock = DockTab::Data,
+                _ => {}
+            }
+            (self.active, self.focus, self.chosen_port) = (Some(asset), Default::default(), None);
             self.set_selection(Selection::default());
             self.preview.summary = Summary::default();
             (self.preview.first_valid, self.preview.is_stale) = (self.preview.asked + 1, true);
@@ -152,7 +158,8 @@ impl Workspace {
     }
 
     fn reveal(&mut self, place: Place) {
-        place.asset.into_iter().for_each(|asset| self.open(asset));
+        place.asset.iter().for_each(|asset| self.open(asset.clone()));
+        self.reveal_in_mapping(&place);
         self.set_selection(place.step.as_ref().map(Selection::of_step).unwrap_or_default());
         self.reveal_selection();
     }

@@ -30,11 +30,13 @@ impl Workspace {
             Command::RunTests => !self.project().assets(AssetKind::Test).is_empty(),
             Command::Variables
             | Command::NewPipeline
+            | Command::NewMapping
             | Command::NewStructure
             | Command::Export
             | Command::CloseProject
             | Command::AddReader => true,
-            _ if self.pipeline().is_none() => false,
+            _ if self.pipeline().is_none() => self.can_in_mapping(command),
+            Command::AutoMap => false,
             Command::Run => self.runs.current.is_none(),
             Command::Delete => !self.selection.is_empty(),
             Command::Cut | Command::Copy | Command::Duplicate => !steps.is_empty() || !notes.is_empty(),
@@ -66,6 +68,10 @@ impl Workspace {
             Command::Cancel => self.act(Request::Cancel),
             Command::RefreshPreview => self.invalidate(),
             Command::Variables => self.open(AssetId::project()),
+            Command::NewMapping => self.new_mapping()?,
+            Command::AutoMap | Command::Delete | Command::Rename | Command::Parameters if self.mapping().is_some() => {
+                self.obey_in_mapping(command)?
+            }
             Command::Parameters => self.set_selection(Selection::default()),
             Command::NewPipeline => self.new_pipeline()?,
             Command::NewStructure => self.act(Dialog::Reverse(Box::default())),

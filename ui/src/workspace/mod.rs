@@ -3,6 +3,7 @@
 mod actions;
 mod commands;
 mod document;
+mod mapping;
 mod placing;
 mod testing;
 
@@ -12,9 +13,11 @@ use indexmap::IndexMap;
 use weft_model::{
     AssetId, AssetKind, Diagnostic, Field, Pipeline, Port, Project, StepId,
     edit::Edit,
+    mapping::MappingEdit,
     message::{Event, Launch, Request},
     pipeline::OUT,
     preview::{FunctionHelp, Summary},
+    project::Parameter,
     run::{PortCount, Progress, RunReport, Status},
 };
 
@@ -24,6 +27,7 @@ use crate::{
     action::{Action, Outbox, ProjectAction, Selection},
     canvas::Canvas,
     dock::DockTab,
+    mapping::{Focus, MappingAction},
     wording::{counted, duration},
 };
 
@@ -38,6 +42,7 @@ pub struct Workspace {
     pub active: Option<AssetId>,
     pub canvases: HashMap<String, Canvas>,
     pub selection: Selection,
+    pub focus: Focus,
     /// The selected step's name is to take the keyboard.
     pub renaming: bool,
     chosen_port: Option<Port>,
@@ -99,7 +104,7 @@ pub struct Runs {
 
 impl Workspace {
     pub fn new(folder: String, project: Project, functions: Vec<FunctionHelp>, outbox: Rc<Outbox>) -> Self {
-        let sound = project.pipelines.keys().next().map(AssetId::pipeline);
+        let sound = project.runnable().next();
         let first = sound.or_else(|| project.assets(AssetKind::Pipeline).into_iter().next());
         let mut workspace = Self {
             folder,
@@ -111,6 +116,7 @@ impl Workspace {
             active: None,
             canvases: HashMap::new(),
             selection: Selection::default(),
+            focus: Focus::default(),
             renaming: false,
             chosen_port: None,
             row: 0,
@@ -135,14 +141,22 @@ impl Workspace {
         Some((&id.name, self.project().pipelines.get(&id.name)?))
     }
 
+    /// The name and the parameters of the active pipeline or mapping.
+    pub fn runnable(&self) -> Option<(&str, &IndexMap<String, Parameter>)> {
+        let of_mapping = self.mapping().map(|(name, mapping)| (name, &mapping.parameters));
+        self.pipeline().map(|(name, pipeline)| (name, &pipeline.parameters)).or(of_mapping)
+    }
+
     pub fn act(&self, action: impl Into<Action>) {
         self.outbox.act(action);
     }
 
-    /// Edits the active pipeline, once this frame has been drawn.
+    /// Edits the active pipeline or mapping, once this frame has been drawn.
     pub fn edit(&self, edit: Edit) {
         if let Some((name, _)) = self.pipeline() {
             self.act(ProjectAction::Edit { pipeline: name.into(), edit });
+        } else {
+            self.act(ProjectAction::Mapping(MappingAction::Edit(MappingEdit::Shared(edit))));
         }
     }
 
@@ -157,9 +171,9 @@ impl Workspace {
     }
 
     pub fn launch(&self) -> Option<Launch> {
-        let (name, pipeline) = self.pipeline()?;
+        let (name, declared) = self.runnable()?;
         let mut parameters = self.values.get(name).cloned().unwrap_or_default();
-        parameters.retain(|name, value| pipeline.parameters.contains_key(name) && !value.is_empty());
+        parameters.retain(|name, value| declared.contains_key(name) && !value.is_empty());
         Some(Launch { pipeline: name.into(), environment: self.environment().map(Into::into), parameters })
     }
 
@@ -176,6 +190,9 @@ impl Workspace {
     /// The port whose rows the data panel shows: the selection's, or else the last step's.
     /// While a step gives none, its input is of more help than nothing.
     pub fn shown_port(&self) -> Option<Port> {
+        if let Some((_, mapping)) = self.mapping() {
+            return self.focus.port(mapping);
+        }
         let (_, pipeline) = self.pipeline()?;
         let of_wire = self.selection.wire.as_ref().map(|wire| wire.from.clone());
         self.chosen_port.clone().or(of_wire).or_else(|| {
@@ -199,7 +216,7 @@ impl Workspace {
     }
 
     fn is_active(&self, pipeline: &str) -> bool {
-        self.pipeline().is_some_and(|(name, _)| name == pipeline)
+        self.runnable().is_some_and(|(name, _)| name == pipeline)
     }
 
     /// The rows that left a port in the run, or else in the preview, and whether those are only a sample.

@@ -40,6 +40,9 @@ impl Workspace {
     }
 
     pub(super) fn add_step(&mut self, mut step: Step, Placement { at, link }: Placement) -> Result<(), Diagnostic> {
+        if self.mapping().is_some() {
+            return self.add_end(step);
+        }
         if self.pipeline().is_none() {
             self.new_pipeline()?;
         }

@@ -31,6 +31,16 @@ pub enum SettingEdit {
 }
 
 impl SettingEdit {
+    /// The same edit, for the values that hold its own at this pointer.
+    pub fn within(mut self, outer: &str) -> Self {
+        let (Self::Set { pointer, .. }
+        | Self::Compute { pointer, .. }
+        | Self::AddItem { list: pointer, .. }
+        | Self::MoveItem { list: pointer, .. }) = &mut self;
+        pointer.insert_str(0, outer);
+        self
+    }
+
     pub fn apply(self, values: &mut Value, computed: &mut IndexMap<String, Expression>) {
         let items_of = |list: &str| values.pointer(list).and_then(Value::as_array).cloned().unwrap_or_default();
         match self {

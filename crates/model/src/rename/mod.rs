@@ -109,18 +109,20 @@ pub(crate) fn uses_parameter(step: &Step, name: &str) -> bool {
     renamed != *step
 }
 
-fn rename_parameter_in(step: &mut Step, from: &str, to: &str) {
-    change_texts(step, |_, kind, text| {
-        // Text may embed a parameter without its dollar sign: `${in}`.
-        let is_bare = |word: &Word| {
-            let is_name = word.kind == TokenKind::Name || (word.earlier.is_empty() && word.later.is_empty());
-            !kind.is_sql() && is_name && word.before(1) != "." && word.text == from
-        };
-        Some(replace_tokens(text, kind, |word| match word.kind {
-            TokenKind::Parameter => (word.text[1..] == *from).then(|| format!("${to}")),
-            _ => is_bare(word).then(|| if quote_name(to) == to { to.into() } else { format!("${to}") }),
-        }))
-    });
+pub(crate) fn rename_parameter_in(step: &mut Step, from: &str, to: &str) {
+    change_texts(step, |_, kind, text| Some(with_parameter_renamed(text, kind, from, to)));
+}
+
+pub(crate) fn with_parameter_renamed(text: &str, kind: TextKind, from: &str, to: &str) -> String {
+    // Text may embed a parameter without its dollar sign: `${in}`.
+    let is_bare = |word: &Word| {
+        let is_name = word.kind == TokenKind::Name || (word.earlier.is_empty() && word.later.is_empty());
+        !kind.is_sql() && is_name && word.before(1) != "." && word.text == from
+    };
+    replace_tokens(text, kind, |word| match word.kind {
+        TokenKind::Parameter => (word.text[1..] == *from).then(|| format!("${to}")),
+        _ => is_bare(word).then(|| if quote_name(to) == to { to.into() } else { format!("${to}") }),
+    })
 }
 
 fn check_parameter_name(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
@@ -133,7 +135,7 @@ fn check_parameter_name(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
     refuse_taken(name, is_taken)
 }
 
-fn refuse_taken(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
+pub(crate) fn refuse_taken(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
     if is_taken {
         Err(Diagnostic::error(format!("the name `{name}` is in use")).advise("Choose another."))
     } else {
@@ -143,7 +145,8 @@ fn refuse_taken(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
 
 impl Project {
     pub fn rename_variable(&mut self, from: &str, to: &str) -> Result<(), Diagnostic> {
-        let would_be_hidden = self.pipelines.values().any(|pipeline| pipeline.parameters.contains_key(to));
+        let would_be_hidden = self.pipelines.values().any(|pipeline| pipeline.parameters.contains_key(to))
+            || self.mappings.values().any(|mapping| mapping.parameters.contains_key(to));
         check_parameter_name(to, would_be_hidden || self.manifest.variables.contains_key(to))?;
         let (old, new) = (from.to_owned(), to.to_owned());
         rename_key(&mut self.manifest.variables, &old, &new);
@@ -153,6 +156,8 @@ impl Project {
         // A parameter of the same name hides the variable.
         let users = self.pipelines.values_mut().filter(|pipeline| !pipeline.parameters.contains_key(from));
         users.flat_map(|pipeline| pipeline.steps.values_mut()).for_each(|step| rename_parameter_in(step, from, to));
+        let users = self.mappings.values_mut().filter(|mapping| !mapping.parameters.contains_key(from));
+        users.for_each(|mapping| mapping.follow_parameter(from, to));
         Ok(())
     }
 
@@ -211,12 +216,12 @@ fn check_file_name(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
 }
 
 /// The entry keeps its place.
-fn rename_key<K: Clone + Eq + std::hash::Hash, V>(map: &mut IndexMap<K, V>, from: &K, to: &K) {
+pub(crate) fn rename_key<K: Clone + Eq + std::hash::Hash, V>(map: &mut IndexMap<K, V>, from: &K, to: &K) {
     *map = map.drain(..).map(|(key, value)| (if key == *from { to.clone() } else { key }, value)).collect();
 }
 
 /// Lets `change` replace any text of a step, the expressions of its computed settings too.
-fn change_texts(step: &mut Step, mut change: impl FnMut(&str, TextKind, &str) -> Option<String>) {
+pub(crate) fn change_texts(step: &mut Step, mut change: impl FnMut(&str, TextKind, &str) -> Option<String>) {
     let (kind, mut values) = (step.settings.kind(), step.settings.to_value());
     kind.form().map_texts(&mut values, &mut change);
     if let Ok(settings) = kind.settings_from(values) {

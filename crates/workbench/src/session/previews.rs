@@ -130,13 +130,15 @@ impl Last {
             Question::Value { step, setting, kind, text, row } => {
                 self.preview.evaluate(step, setting, *kind, text, *row).map(Answer::Value)
             }
+            Question::Document { step, index } => self.preview.document(step, *index).transpose().map(Answer::Document),
             Question::Parts { step, kind } => self.parts(step, *kind).map(Answer::Parts),
             Question::Folder { .. } | Question::Runs(_) | Question::Structure(_) => Err(no_rows()),
         }
     }
 
     fn parts(&self, step: &StepId, kind: TextKind) -> Result<Vec<String>, Diagnostic> {
-        let settings = self.job.project.pipeline(&self.job.pipeline)?.steps.get(step).map(|step| &step.settings);
+        let pipeline = self.job.project.to_run(&self.job.pipeline)?;
+        let settings = pipeline.steps.get(step).map(|step| &step.settings);
         let Some(Settings::ReadFile(read)) = settings else { return Err(no_rows()) };
         let Some(Cell::Text(mask)) = self.preview.evaluate(step, "/path", TextKind::SourcePath, &read.path, 0)?.value
         else {

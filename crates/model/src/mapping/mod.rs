@@ -2,10 +2,34 @@
 //!
 //! There are no stored wires. Each target field is an expression, and a wire is drawn for every source path in it.
 
+mod auto_map;
+mod branch;
+mod edit;
+mod files;
+mod marks;
+mod matching;
+mod node_edit;
+mod parts;
+mod ports;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod wires;
+mod wiring;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::{
+    branch::{Address, Branch, Guide},
+    edit::{End, MappingEdit},
+    marks::marks,
+    node_edit::NodeEdit,
+    parts::Part,
+    sources::{FieldPath, Origin, Scope, Sources, joined, spell},
+    wires::{FieldWire, Use},
+};
 use crate::{
     Asset, AssetKind, Diagnostic, Pipeline, Port, Project, Settings, Step, StepId, Structure, Wire,
     asset::{FormatVersion, unique_keys},
