@@ -23,6 +23,7 @@ mod queue;
 mod rejects;
 mod run;
 mod scatter;
+mod sorting;
 mod sources;
 mod stash;
 mod steps;

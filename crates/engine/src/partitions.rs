@@ -15,7 +15,7 @@ use crate::{
     explain::Failure,
     flow::{Flow, with_column, with_field},
     keys::Keys,
-    query::sort,
+    sorting::sort_stably,
     values::field,
 };
 
@@ -80,14 +80,14 @@ pub fn partitioned(rows: Flow, by: &[usize], order: &[(usize, Order)], context: 
         return rows.numbered().with_starts(by);
     }
     keys.push(ascending(&rows.schema.fields().len()));
-    sort(rows.numbered(), &keys, context)?.with_starts(by)
+    sort_stably(rows.numbered(), &keys, context)?.with_starts(by)
 }
 
 /// Undoes the sort of [`partitioned`], and keeps the fields at these places.
 pub fn in_input_order(rows: Flow, ordinal: usize, kept: Vec<usize>, context: &Context) -> Result<Flow, Failure> {
     let (schema, last) = (rows.schema.project(&kept)?.into(), kept.len());
     let rows = rows.picked([kept, vec![ordinal]].concat())?;
-    Ok(sort(rows, &[(last, Order::Ascending)], context)?.trimmed_to(&schema))
+    Ok(sort_stably(rows, &[(last, Order::Ascending)], context)?.trimmed_to(&schema))
 }
 
 /// Adds a last field that is true where an earlier row has the same keys. Only the keys are sorted, while the rows wait.

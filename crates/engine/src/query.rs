@@ -1,4 +1,4 @@
-//! Hands rows to a DataFusion plan and takes them back: how Sort, Group and SQL do their work.
+//! Hands rows to a DataFusion plan and takes them back: how Group and SQL do their work.
 
 use std::{fmt, sync::Arc};
 
@@ -19,11 +19,7 @@ use datafusion::{
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use weft_model::{
-    Diagnostic, Kind,
-    field::free_name,
-    steps::{Family, sort::Order},
-};
+use weft_model::{Diagnostic, Kind, field::free_name};
 
 use crate::{
     execution::{CORES, Context},
@@ -117,30 +113,6 @@ pub fn plan_by_place(sql: &str, rows: Flow, context: &Context) -> Result<Logical
     Ok(plan_query(sql, &Tables::from([("rows".into(), source_of(table))]), &context.parameters)?)
 }
 
-/// Sorts by the fields at these places, with nulls last, spilling if need be. Equal rows come in no promised order.
-pub fn sort(rows: Flow, keys: &[(usize, Order)], context: &Context) -> Result<Flow, Failure> {
-    let keys = keys
-        .iter()
-        .map(|(place, order)| format!("c{place} {}", if *order == Order::Descending { "DESC" } else { "ASC" }));
-    let schema = rows.schema.clone();
-    let plan =
-        plan_by_place(&format!("SELECT * FROM rows ORDER BY {}", keys.collect::<Vec<_>>().join(", ")), rows, context)?;
-    Ok(Flow::later(schema.clone(), execute(plan, Strategy::PARALLEL, context.clone())).trimmed_to(&schema))
-}
-
-/// Sorts by keys and keeps equal rows in their order.
-pub fn sort_stably(rows: Flow, keys: &[(usize, Order)], context: &Context) -> Result<Flow, Failure> {
-    let schema = rows.schema.clone();
-    let keys = [keys, &[(schema.fields().len(), Order::Ascending)]].concat();
-    Ok(sort(rows.numbered(), &keys, context)?.trimmed_to(&schema))
-}
-
-/// Sorts by the ordinals that follow the fields of `schema`, and drops them.
-pub fn restore_order(rows: Flow, schema: &SchemaRef, context: &Context) -> Result<Batches, Failure> {
-    let ordinals = (schema.fields().len()..rows.schema.fields().len()).map(|place| (place, Order::Ascending));
-    Ok(sort(rows, &ordinals.collect::<Vec<_>>(), context)?.trimmed_to(schema).batches)
-}
-
 /// The fields of a plan's result, in Weft's types. A name that repeats gets its table's name before it.
 pub fn result_schema(plan: &LogicalPlan) -> Result<SchemaRef, Failure> {
     let analysed = base_state().analyzer().execute_and_check(plan.clone(), base_state().config_options(), |_, _| {})?;
@@ -187,10 +159,8 @@ pub fn depends_on_order(plan: &LogicalPlan) -> bool {
 
 /// Each plan gets a share of its own. In one pool, a plan that cannot spill any further would fail another.
 pub fn share_of(context: &Context) -> usize {
-    use Kind::*;
     let kinds = context.pipeline().steps.values().map(|step| step.settings.kind());
-    let plans = kinds
-        .filter(|kind| kind.about().family == Family::Transform && !matches!(kind, Fields | Filter | Flatten | Limit));
+    let plans = kinds.filter(|kind| matches!(kind, Kind::Group | Kind::Sql));
     (context.pool_bytes / plans.count().max(1)).max(PARTITION_BYTES)
 }
 

@@ -18,7 +18,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use weft_model::Diagnostic;
 
-use crate::{explain::Failure, flow::Batches};
+use crate::{explain::Failure, flow::Batches, values::bytes_of};
 
 pub struct Stash {
     limit: usize,
@@ -43,7 +43,7 @@ impl Stash {
     }
 
     pub fn put(self: &Arc<Self>, batch: RecordBatch) -> Result<Held, Failure> {
-        let bytes = batch.get_array_memory_size();
+        let bytes = bytes_of(&batch);
         let fits = self.used.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|sum| *sum <= self.limit));
         let place = if fits.is_ok() { Place::Memory(batch) } else { self.spill(&batch)? };
         Ok(Held { stash: self.clone(), place, bytes })

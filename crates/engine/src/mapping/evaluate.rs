@@ -8,9 +8,9 @@ use arrow::{
         new_null_array,
     },
     buffer::OffsetBuffer,
-    compute::{SortOptions, interleave, prep_null_mask_filter},
+    compute::{interleave, prep_null_mask_filter},
     datatypes::DataType,
-    row::{RowConverter, Rows, SortField},
+    row::Rows,
 };
 use weft_model::{Diagnostic, steps::sort::Order};
 
@@ -23,6 +23,7 @@ use super::{
 use crate::{
     explain::Failure,
     expression::pick,
+    sorting::converter_for,
     steps::Items,
     values::{batch_of, cast, children_of, conform, field, take_values},
 };
@@ -300,13 +301,8 @@ fn spread(row: &StructArray, to: &DataType) -> Result<ArrayRef, Halt> {
 /// Takes the keys off the frame. Gives them, and the rows in their order within each list: stable, with nulls last.
 fn sorted(frame: &mut Frame, orders: &[Order]) -> Result<(Vec<u32>, Rows), Halt> {
     let columns = frame.columns.split_off(frame.columns.len() - orders.len());
-    let fields = columns.iter().zip(orders).map(|(column, order)| {
-        SortField::new_with_options(
-            column.data_type().clone(),
-            SortOptions { descending: *order == Order::Descending, nulls_first: false },
-        )
-    });
-    let keys = RowConverter::new(fields.collect())?.convert_columns(&columns)?;
+    let keys =
+        converter_for(columns.iter().map(Array::data_type).zip(orders.iter().copied()))?.convert_columns(&columns)?;
     let mut order: Vec<u32> = (0..frame.len() as u32).collect();
     for list in order.chunk_by_mut(|a, b| frame.owners[*a as usize] == frame.owners[*b as usize]) {
         list.sort_by_key(|row| keys.row(*row as usize));

@@ -29,8 +29,8 @@ use crate::{
     explain::Failure,
     expression::lone_row,
     flow::{Batches, Flow, Items, parallel},
-    query::sort_stably,
     scatter::{gather, parts_for},
+    sorting::sort_stably,
     values::{batch_of, conform, conform_batch, schema_of},
 };
 

@@ -15,8 +15,8 @@ use crate::{
     explain::Failure,
     flow::{Batches, Flow, Opened, indices_of, others, parallel},
     keys::{KeySet, Keys},
-    query::restore_order,
     scatter::{parts_for, scatter},
+    sorting::restore_order,
     stash::{Held, Spool},
 };
 

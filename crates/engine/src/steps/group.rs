@@ -7,6 +7,7 @@ use weft_model::{
     steps::{
         Group,
         group::{Aggregate, Total},
+        sort::Order,
     },
 };
 
@@ -17,6 +18,7 @@ use crate::{
     expression::Compiled,
     flow::{Flow, Opened, columns_at, fields_at, indices_of},
     query::{self, Strategy},
+    sorting::sort_stably,
     values::{batch_of, field, schema_of, word},
 };
 
@@ -38,6 +40,7 @@ impl Transform for Group {
             operands.push(operand);
         }
         let sql = sql_for(keys.len(), &self.totals);
+        let order = Vec::from_iter((0..keys.len()).map(|key| (key, Order::Ascending)));
         let prepared = schema_of(fields);
         let rows = context.map_rows(input, &prepared.clone(), move |rows| {
             let columns =
@@ -49,7 +52,8 @@ impl Transform for Group {
         let schema =
             schema_of(result.fields().iter().zip(names).map(|(field, name)| Field::clone(field).with_name(name)));
         let strategy = Strategy { parallel: !query::depends_on_order(&plan), ..Strategy::PARALLEL };
-        Ok(Flow::later(result, query::execute(plan, strategy, context.clone())).trimmed_to(&schema))
+        let groups = Flow::later(result, query::execute(plan, strategy, context.clone())).trimmed_to(&schema);
+        if order.is_empty() { Ok(groups) } else { sort_stably(groups, &order, context) }
     }
 }
 
@@ -110,6 +114,6 @@ fn sql_for(keys: usize, totals: &[Total]) -> String {
     });
     let keys: Vec<String> = (0..keys).map(|key| format!("c{key}")).collect();
     let results = keys.iter().cloned().chain(totals).collect::<Vec<_>>().join(", ");
-    let grouping = if keys.is_empty() { String::new() } else { format!("GROUP BY {0} ORDER BY {0}", keys.join(", ")) };
+    let grouping = if keys.is_empty() { String::new() } else { format!("GROUP BY {}", keys.join(", ")) };
     format!("SELECT {results} FROM rows {grouping}")
 }

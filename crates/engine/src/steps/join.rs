@@ -22,8 +22,8 @@ use crate::{
     explain::Failure,
     flow::{BATCH_ROWS, Batches, Flow, Input, Opened, Shape, fields_at, index_of, others, parallel, with_field},
     keys::{Groups, Keys},
-    query::restore_order,
     scatter::{gather, parts_for, scatter},
+    sorting::restore_order,
     values::{batch_of, comparable, conform, field, schema_of, take_values, word},
 };
 

@@ -16,8 +16,8 @@ use crate::{
     explain::Failure,
     flow::{BATCH_ROWS, Batches, Flow, Opened, columns_at, fields_at, indices_of, others, parallel, with_field},
     keys::{Groups, Keys},
-    query::restore_order,
     scatter::{gather, parts_for, scatter},
+    sorting::restore_order,
     values::{batch_of, field, schema_of},
 };
 

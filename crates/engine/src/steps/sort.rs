@@ -5,7 +5,7 @@ use crate::{
     execution::Context,
     explain::Failure,
     flow::{Flow, Opened, fields_at, others},
-    query::sort_stably,
+    sorting::sort_stably,
     values::{batch_of, field, schema_of},
 };
 

@@ -27,8 +27,8 @@ use crate::{
     files::push_to_name,
     flow::{Flow, Input, Items, Opened, Shape, with_field},
     outputs::{Destination, Sheet, Unwritten},
-    query::sort_stably,
     rejects::Failed,
+    sorting::sort_stably,
     values::{batch_of, field, schema_of},
 };
 

@@ -56,6 +56,12 @@ pub fn child_of(objects: &StructArray, child: &ArrayRef) -> Result<ArrayRef, Dia
     is_null(objects).and_then(|absent| nullif(child, &absent)).map_err(crate::explain::arrow)
 }
 
+/// The bytes of these rows alone. A slice, or a batch read back from disk, shares larger buffers than that.
+pub fn bytes_of(batch: &RecordBatch) -> usize {
+    let own = |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size());
+    batch.columns().iter().map(own).sum()
+}
+
 /// What users call a type.
 pub fn word(data_type: &DataType) -> &'static str {
     types::type_of(data_type).word()
