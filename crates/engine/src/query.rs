@@ -160,7 +160,7 @@ pub fn depends_on_order(plan: &LogicalPlan) -> bool {
 /// Each plan gets a share of its own. In one pool, a plan that cannot spill any further would fail another.
 pub fn share_of(context: &Context) -> usize {
     let kinds = context.pipeline().steps.values().map(|step| step.settings.kind());
-    let plans = kinds.filter(|kind| matches!(kind, Kind::Group | Kind::Sql));
+    let plans = kinds.filter(|kind| matches!(kind, Kind::Group | Kind::Pivot | Kind::Sql));
     (context.pool_bytes / plans.count().max(1)).max(PARTITION_BYTES)
 }
 

@@ -58,7 +58,8 @@ pub fn child_of(objects: &StructArray, child: &ArrayRef) -> Result<ArrayRef, Dia
 
 /// The bytes of these rows alone. A slice, or a batch read back from disk, shares larger buffers than that.
 pub fn bytes_of(batch: &RecordBatch) -> usize {
-    let own = |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size());
+    let own =
+        |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size());
     batch.columns().iter().map(own).sum()
 }
 
