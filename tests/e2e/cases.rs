@@ -66,6 +66,13 @@ pub fn run(job: &Job) -> RunReport {
     weft_engine::run(job, &Control::default())
 }
 
+#[track_caller]
+pub fn done(job: &Job) -> RunReport {
+    let report = run(job);
+    assert_eq!(report.status, weft_model::run::Status::Done, "{:?}", report.diagnostics);
+    report
+}
+
 /// The status, the messages, and every file that is new or changed.
 fn outcome_of(case: &str) -> String {
     let sandbox = Sandbox::with(&[]);

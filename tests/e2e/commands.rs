@@ -128,3 +128,11 @@ fn the_designer_says_when_there_is_no_display_or_project() {
     sandbox.weft("nowhere").ends(2, &["no project", "weft --help"]);
     sandbox.weft("chek project").ends(2, &["no command `chek`", "`check`"]);
 }
+
+#[test]
+fn convert_keeps_a_csv_files_separator_and_counts_no_pieces() {
+    let sandbox = Sandbox::with(&[("a.csv", "n;price\n1;1,50\n"), ("a.json", "[1, 2]")]);
+    sandbox.weft("convert a.csv b.csv").ends(0, &["Wrote 1 row to b.csv"]);
+    assert_eq!(sandbox.text("b.csv"), sandbox.text("a.csv"));
+    sandbox.weft("convert a.json b.json").ends(0, &["Wrote b.json"]);
+}

@@ -10,13 +10,10 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use weft_engine::Job;
-use weft_model::{
-    Mapping, Port,
-    run::{RunReport, Status},
-};
+use weft_model::{Mapping, Port};
 
 use crate::{
-    cases::{add_mapping, job, run},
+    cases::{add_mapping, done, job},
     sandbox::{Sandbox, checkout},
 };
 
@@ -24,13 +21,6 @@ fn mapping_job(sandbox: &Sandbox, mapping: &str) -> Job {
     let mut job = Job { pipeline: "map".into(), ..job(sandbox, "") };
     add_mapping(&mut job, mapping);
     job
-}
-
-#[track_caller]
-fn done(job: &Job) -> RunReport {
-    let report = run(job);
-    assert_eq!(report.status, Status::Done, "{:?}", report.diagnostics);
-    report
 }
 
 fn run_example(sandbox: &Sandbox, project: &str, name: &str) {

@@ -3,15 +3,10 @@
 use std::{fmt::Write, thread};
 
 use weft_engine::{Control, Job, Previewer};
-use weft_model::{
-    Port,
-    form::TextKind,
-    preview::Cell,
-    run::{RunReport, Status},
-};
+use weft_model::{Port, form::TextKind, preview::Cell, run::Status};
 
 use crate::{
-    cases::{job, run},
+    cases::{done, job, run},
     sandbox::{Sandbox, wait_for},
 };
 
@@ -20,13 +15,6 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
         writeln!(text, "{}", line(number)).unwrap();
         text
     })
-}
-
-#[track_caller]
-fn done(job: &Job) -> RunReport {
-    let report = run(job);
-    assert_eq!(report.status, Status::Done, "{:?}", report.diagnostics);
-    report
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn show_progress(control: &Control, finished: &mpsc::Receiver<()>) {
 }
 
 /// Tells what went wrong and what landed, writes the report if one was asked for, and gives the status to exit with.
-pub fn conclude(recorded: Recorded, folder: &Path, running: &Running) -> Status {
+pub fn conclude(recorded: Recorded, folder: &Path, running: &Running, has_rows: bool) -> Status {
     let (report, status) = (&recorded.report, recorded.report.status);
     report.diagnostics.iter().for_each(console::tell);
     let here = env::current_dir().unwrap_or_default();
@@ -73,7 +73,8 @@ pub fn conclude(recorded: Recorded, folder: &Path, running: &Running) -> Status 
     for written in files.iter().take(LISTED_FILES) {
         let path = folder.join(&written.path);
         let shown = path.strip_prefix(&here).unwrap_or(&path).display();
-        console::say(format_args!("Wrote {} to {shown}", counted(written.rows, "row")));
+        let rows = if has_rows { format!("{} to ", counted(written.rows, "row")) } else { String::new() };
+        console::say(format_args!("Wrote {rows}{shown}"));
     }
     if files.len() > LISTED_FILES {
         console::say(format_args!("and {}", counted((files.len() - LISTED_FILES) as u64, "more file")));

@@ -46,11 +46,13 @@ pub fn convert(convert: &Convert) -> Result<Status, Diagnostic> {
     if from == write.options.format {
         keep_shape(&mut read, &mut write, &saved, convert)?;
     }
+    // A document that is carried as it is spelled travels in pieces of text, whose number says nothing.
+    let has_rows = !(read.verbatim && matches!(from, Some(Format::Json | Format::Jsonl | Format::Xml)));
     let mut pipeline = Pipeline::default();
     let read = add(&mut pipeline, "read", read, &[]);
     add(&mut pipeline, "write", write, &[read]);
     let job = job("convert", project, pipeline, &convert.running)?;
-    Ok(conclude(run(&job, &convert.output, &convert.running), &job.folder, &convert.running))
+    Ok(conclude(run(&job, &convert.output, &convert.running), &job.folder, &convert.running, has_rows))
 }
 
 /// Between two files of one format, the output is spelled and shaped as the input, unless an option reshapes it.
@@ -63,10 +65,17 @@ fn keep_shape(
     let options = read.options.clone().or(saved.clone());
     // Several tables make one longer table, but several documents do not make one document of the same shape.
     let is_table = !matches!(write.options.format, Some(Format::Json | Format::Xml));
-    let files = weft_engine::matching_files(&current_folder()?, &convert.input).map_or(0, |files| files.len());
-    read.verbatim = options.records.is_none() && options.name_pattern.is_none() && (is_table || files <= 1);
+    let mut files = weft_engine::matching_files(&current_folder()?, &convert.input).unwrap_or_default();
+    read.verbatim = options.records.is_none() && options.name_pattern.is_none() && (is_table || files.len() <= 1);
     write.structure = read.structure.clone().filter(|_| read.verbatim || is_table);
     write.options.header = options.header;
+    let names_alike = convert.to.is_none() && extension_of(&convert.input).0 == extension_of(&convert.output).0;
+    if names_alike && write.options.format == Some(Format::Csv) {
+        // A pipe must not be read here, and the run itself will tell what is wrong with a file.
+        files.retain(|file| file.path.is_file());
+        let source = weft_formats::read::Source { files, options, ..Default::default() };
+        write.options.separator = weft_formats::read::reverse::separator(&source).unwrap_or_default();
+    }
     Ok(())
 }
 
@@ -114,7 +123,7 @@ pub fn sql(sql: &Sql) -> Result<Status, Diagnostic> {
             report.status = Status::Failed;
         }
     }
-    Ok(conclude(recorded, &job.folder, &sql.running))
+    Ok(conclude(recorded, &job.folder, &sql.running, true))
 }
 
 /// A table's name and its file: `data/orders.json.gz` is `orders`, and `order_*.xml` is `order`.

@@ -35,7 +35,7 @@ pub fn run(run: &Run) -> Result<Status, Diagnostic> {
         // Whoever reads the report must not find the previous run's.
         Err(problem) => (Recorded::refused(refusal(&run.name, problem)), Default::default()),
     };
-    Ok(conclude(report, &folder, &run.running))
+    Ok(conclude(report, &folder, &run.running, true))
 }
 
 fn prepare(run: &Run) -> Result<Job, Diagnostic> {

@@ -138,7 +138,7 @@ fn plan<'a, Syntax: VisitMut, Plan>(
         let catalog = Catalog::new(tables, Marks::of(&mut syntax, text, tables, parameters)?);
         match plan(&catalog.planner(), syntax) {
             Ok(plan) => return Ok(plan),
-            Err(error) if tokens.mend_case(&error) => {}
+            Err(error) if tokens.mend_case(&error, tables) => {}
             Err(error) => return Err(tokens.explain(error)),
         }
     }

@@ -20,7 +20,7 @@ use weft_model::{
     field::position_of,
 };
 
-use super::{Parameters, base_state};
+use super::{Parameters, Tables, base_state};
 use crate::explain;
 
 /// How deeply brackets and calls may nest.
@@ -144,12 +144,18 @@ impl<'a> Tokens<'a> {
     }
 
     /// Respells a name that was not found, if exactly one name in scope matches it but for its case.
-    pub fn mend_case(&mut self, error: &DataFusionError) -> bool {
+    pub fn mend_case(&mut self, error: &DataFusionError, tables: &Tables) -> bool {
         let Some((missing, in_scope)) = missing_field(error) else { return false };
         let table_of = |column: &Column| column.relation.as_ref().map(|table| table.table().to_owned());
         let table = table_of(missing).map(|table| table.to_lowercase());
         let mut candidates: Vec<&Column> = in_scope.iter().collect();
         candidates.retain(|column| table.is_none() || table_of(column).map(|table| table.to_lowercase()) == table);
+        // DataFusion does not list the fields of an enclosing query, which a subquery may name with their table.
+        let fields = tables.values().flat_map(|table| table.schema().fields().to_vec());
+        let outer: Vec<Column> = fields.map(|field| Column::new(missing.relation.clone(), field.name())).collect();
+        if candidates.is_empty() {
+            candidates.extend(&outer);
+        }
         candidates.sort_by_key(|column| &column.name);
         candidates.dedup_by_key(|column| &column.name);
         let Some(meant) = position_of(&missing.name, candidates.iter().map(|column| &*column.name)) else {

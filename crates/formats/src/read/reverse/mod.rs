@@ -79,6 +79,13 @@ fn of_text(context: &Arc<Context>, options: ReadOptions) -> Result<Reversed, Dia
     Ok(Reversed { structure, notes: survey.notes.iter().cloned().chain(nodes.inferrer.notes).collect() })
 }
 
+/// The separator that a source's CSV files share, unless it is a comma. Only their starts are read.
+pub fn separator(source: &Source) -> Result<Option<String>, Diagnostic> {
+    let mut table = Structure::default();
+    table.options.format = Some(Format::Csv).filter(|_| !source.files.is_empty());
+    note_layout(&Context::new(source, &Meter::default())?, &mut table).map(|()| table.options.separator)
+}
+
 /// Saves what the first sample shows of a table's layout, for the files that will be read or written like it.
 fn note_layout(context: &Context, structure: &mut Structure) -> Result<(), Diagnostic> {
     let Some(format @ (Format::Csv | Format::FixedWidth)) = structure.options.format else { return Ok(()) };
