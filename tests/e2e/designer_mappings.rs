@@ -128,6 +128,33 @@ fn a_list_is_filtered_and_sorted_by_clicks_and_a_wire_is_an_expression() {
 }
 
 #[test]
+fn fields_are_added_by_hand_with_generated_values_and_groups() {
+    let (sandbox, mut driver) = start();
+    driver.choose("Add a target", "CSV");
+    driver.drag_onto("Source lines.quantity", "Target output");
+    driver.click("Add a field to output");
+    driver.search("place");
+    driver.click("row_number()");
+    expect_output(&mut driver, "quantity,place3,10,25,3");
+    driver.click("Target output.quantity");
+    driver.fill("Value", "sum(quantity)");
+    driver.click("Loop of Target output");
+    driver.click("Group tab");
+    driver.click("Add to Group");
+    driver.choose("By 1", "lines.invoice_id");
+    driver.click("Lookups tab");
+    driver.click("Add to Lookups");
+    driver.choose("Source 1", "invoices");
+    driver.expect_value("Equals the item's 1", "lines.invoice_id");
+    driver.drag_onto("Source invoices.city", "Add a field to output");
+    driver.click("Target output.place");
+    driver.key(Key::Delete);
+    expect_output(&mut driver, "quantity,city8,Lyon");
+    run(&mut driver);
+    assert_eq!(sandbox.text("out/output.csv"), "quantity,city\n8,Lyon\n0,Köln\n");
+}
+
+#[test]
 fn a_dangling_wire_stays_marked_and_can_be_moved() {
     let (sandbox, mut driver) = start_with_invoice();
     expect_output(&mut driver, "<City>Lyon</City>");

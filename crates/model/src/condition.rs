@@ -100,6 +100,8 @@ fn is_moment(kind: Type) -> bool {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
+    /// The names that lead to the field, as `lines` in `lines.quantity`.
+    pub within: Vec<String>,
     pub field: String,
     pub test: Test,
     /// A literal or a `$parameter`, as SQL.
@@ -110,7 +112,7 @@ impl Rule {
     /// A rule that is valid as it stands, for the user to refine.
     pub fn on(field: &str, kind: Type) -> Self {
         let test = if kind.is_nested() || is_moment(kind) { Test::Present } else { Test::Is };
-        let mut rule = Self { field: field.into(), test, value: String::new() };
+        let mut rule = Self { within: Vec::new(), field: field.into(), test, value: String::new() };
         rule.set_value(if kind == Type::Boolean { "true" } else { "" }, kind, &[]);
         rule
     }
@@ -140,7 +142,8 @@ impl Rule {
     }
 
     fn spelled(&self) -> String {
-        let (field, value) = (quote_name(&self.field), if self.value.is_empty() { "''" } else { &self.value });
+        let field = self.within.iter().chain([&self.field]).map(|name| quote_name(name)).collect::<Vec<_>>().join(".");
+        let value = if self.value.is_empty() { "''" } else { &self.value };
         match self.test.spelling() {
             Spelling::Between(operator) => format!("{field} {operator} {value}"),
             Spelling::Call(function) => format!("{function}({field}, {value})"),
@@ -149,8 +152,14 @@ impl Rule {
     }
 
     fn parse(words: &[(TokenKind, &str)]) -> Option<Self> {
+        let (mut words, mut within) = (words.to_vec(), Vec::new());
+        let start = if words.get(1).is_some_and(|(_, word)| *word == "(") { 2 } else { 0 };
+        while let [(TokenKind::Name, holder), (_, "."), ..] = words[start..] {
+            within.push(unquote(holder));
+            words.drain(start..start + 2);
+        }
         Test::ALL.into_iter().find_map(|test| {
-            let (field, value) = match (test.spelling(), words) {
+            let (field, value) = match (test.spelling(), &words[..]) {
                 (Spelling::Between(wanted), [(TokenKind::Name, field), (_, operator), value @ ..])
                     if operator.replace("!=", "<>") == wanted =>
                 {
@@ -167,7 +176,7 @@ impl Rule {
                 }
                 _ => return None,
             };
-            Some(Self { field: unquote(field), test, value })
+            Some(Self { within: within.clone(), field: unquote(field), test, value })
         })
     }
 }
@@ -231,6 +240,7 @@ mod tests {
         for text in [
             "status <> 'it''s'\nAND total > $minimum\nAND \"due on\" <= DATE '2026-01-31'",
             "contains(name, 'or')\nOR name IS NOT NULL\nOR total = -1.5",
+            "orders.lines.n > 0\nAND contains(orders.\"@id\", 'a')",
         ] {
             assert_eq!(Rules::parse(text).unwrap().spelled(), text);
         }

@@ -67,18 +67,31 @@ impl FormView<'_> {
 
     /// Tells whether the rule stays.
     fn show_rule(&self, ui: &mut Ui, rule: &mut Rule, number: usize, fields: &[Field]) -> bool {
-        let chosen = position_of(&rule.field, fields.iter().map(|field| &*field.name));
-        let kind = chosen.map_or(Type::Text, |index| fields[index].kind);
+        let place = |fields: &[Field], name: &str| position_of(name, fields.iter().map(|field| &*field.name));
+        let beside = rule
+            .within
+            .iter()
+            .fold(fields, |fields, name| place(fields, name).map_or(&[], |index| fields[index].members()));
+        let kind = place(beside, &rule.field).map_or(Type::Text, |index| beside[index].kind);
+        // The list holds no paths, so one stands in it as an item of its own.
+        let path = (!rule.within.is_empty()).then(|| format!("{}.{}", rule.within.join("."), rule.field));
+        let chosen = if path.is_some() { Some(fields.len()) } else { place(fields, &rule.field) };
         let (parameters, mut stays) = (self.parameters(), true);
         let takes_value = rule.test.takes_value();
         let weights: &[f32] = if takes_value { &[1.25, 0.95, 1.0] } else { &[1.25, 2.03] };
         columns(ui, weights, 20.0, |ui, column| match column {
             0 => {
-                let (items, label): (Vec<Item>, _) =
-                    (fields.iter().map(field_item).collect(), format!("Field of condition {number}"));
+                let (items, label): (Vec<Item>, _) = (
+                    fields
+                        .iter()
+                        .map(field_item)
+                        .chain(path.iter().map(|path| Item::new(path).icon(crate::theme::type_icon(kind))))
+                        .collect(),
+                    format!("Field of condition {number}"),
+                );
                 let picked = Select { placeholder: &rule.field, ..Select::new(&label, &items, chosen) }.show(ui);
-                match picked.map(|index| &fields[index]) {
-                    Some(field) if field.kind == kind => rule.field.clone_from(&field.name),
+                match picked.and_then(|index| fields.get(index)) {
+                    Some(field) if field.kind == kind => (rule.within, rule.field) = (Vec::new(), field.name.clone()),
                     Some(field) => *rule = Rule::on(&field.name, field.kind),
                     None => {}
                 }

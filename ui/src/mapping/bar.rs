@@ -4,7 +4,8 @@ use egui::{Frame, Id, Margin, Popup, ScrollArea, Ui, UiBuilder, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Mapping, Port,
-    mapping::{Address, Branch, NodeEdit, spell},
+    edit::SettingEdit,
+    mapping::{Address, Branch, NodeEdit, Part, Sources, spell},
     message::{Answer, Question},
     pipeline::OUT,
     preview::{Cell, Page},
@@ -18,7 +19,7 @@ use crate::{
     dock::cells,
     form::fix_in,
     theme::{colors, size, space, text},
-    widgets::{IconButton, Input, Pill, bar, label, menu, problem_card, prose, short_label, text_width},
+    widgets::{Button, IconButton, Input, Pill, bar, label, menu, problem_card, prose, short_label, text_width},
     workspace::Workspace,
 };
 
@@ -99,7 +100,18 @@ fn show_node(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping, branch: &Bra
         (found == holder || found == *at).then(|| (problem.clone(), rest.to_owned()))
     };
     let problems: Vec<(Diagnostic, String)> = workspace.diagnostics().into_iter().filter_map(own).collect();
+    let set = |text: String| {
+        edit_node(
+            workspace,
+            &holder,
+            NodeEdit::Configure(SettingEdit::Set { pointer: "/value".into(), value: text.into() }),
+        )
+    };
     let left = ui.push_id(part, |ui| parts::show(ui, workspace, mapping, branch, &holder, part, &problems)).inner;
+    if part == Part::Value {
+        let has_many = problems.iter().any(|(problem, _)| problem.cause.contains("has many values"));
+        offer_values(ui, &proposals(workspace, mapping, &holder, has_many)).into_iter().for_each(set);
+    }
     left.iter().filter(|problem| problem_card(ui, problem)).for_each(|problem| fix(workspace, problem));
     if parts::is_of_value(part)
         && problems.iter().all(|(problem, _)| !problem.is_error())
@@ -107,6 +119,36 @@ fn show_node(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping, branch: &Bra
     {
         show_first_value(ui, workspace, Port::new(Mapping::target_id(&at.target), OUT), &holder.names());
     }
+}
+
+/// For an empty node, the values that a mapping makes itself. For one that is given a list, the ways to one value.
+fn proposals(workspace: &Workspace, mapping: &Mapping, at: &Address, has_many: bool) -> Vec<String> {
+    let target = &mapping.targets[&at.target];
+    match target.node(at).and_then(|node| node.value.as_deref()) {
+        Some(list) if has_many => vec![format!("sum({list})"), format!("count({list})"), format!("{list}[1]")],
+        Some(_) => Vec::new(),
+        None => {
+            let scope = target.scope(Some(at), &Sources::of(mapping, &workspace.preview.summary));
+            let keys = scope.0.iter().map(|list| format!("key({})", spell(list)));
+            let counts = scope.0.last().map(|list| [format!("position({})", spell(list)), "row_number()".into()]);
+            keys.chain(counts.into_iter().flatten()).collect()
+        }
+    }
+}
+
+fn offer_values(ui: &mut Ui, values: &[String]) -> Option<String> {
+    let mut chosen = None;
+    if !values.is_empty() {
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing.x = space::L;
+            for value in values {
+                if Button::link(value).icon(icon::FUNCTION).show(ui).clicked() {
+                    chosen = Some(value.clone());
+                }
+            }
+        });
+    }
+    chosen
 }
 
 fn show_name(ui: &mut Ui, workspace: &Workspace, branch: &Branch) {

@@ -24,7 +24,7 @@ use crate::{
     wording::explained,
 };
 
-pub const FORMATS: [(Format, &str, &str); 6] = [
+const FORMATS: [(Format, &str, &str); 6] = [
     (Format::Csv, "CSV", icon::FILE_CSV),
     (Format::Json, "JSON", icon::BRACKETS_CURLY),
     (Format::Jsonl, "JSON Lines", icon::BRACKETS_CURLY),
@@ -155,7 +155,7 @@ fn show_footer(ui: &Ui, scene: &Scene, card: &Card, rect: Rect) {
     let ink = if DragAndDrop::has_payload_of_type::<DraggedField>(ui) { colors.accent } else { colors.faint };
     let words = paint_leading_icon(ui.painter(), inner.with_min_x(rect.left() + lines::indent(1)), icon::PLUS, ink);
     paint_line(ui.painter(), words, Align2::LEFT_CENTER, "Add a field, or drop one here", text::body(), ink);
-    if let Some(field) = gestures::dropped::<DraggedField>(&response) {
+    if let Some(field) = gestures::dropped_field(scene, &response) {
         let is_first_list = scene.mapping.targets[name].node(&last).is_none_or(|row| row.children.is_empty());
         let path = field.0.clone();
         edit_node(scene.workspace, &last, if is_first_list { NodeEdit::Connect(path) } else { NodeEdit::Grow(path) });
@@ -242,9 +242,7 @@ fn offer_targets(scene: &Scene, button: &Response) {
             MappingEdit::AddTarget { name: structure.clone().unwrap_or("output".into()), format, structure },
         );
     }
-    if let Some(field) =
-        gestures::dropped::<DraggedField>(button).filter(|field| scene.sources.field(&field.0).is_some())
-    {
+    if let Some(field) = gestures::dropped_field(scene, button) {
         let list = scene.sources.lists_on(&field.0).pop().and_then(|mut list| list.pop()).unwrap_or_default();
         edit(workspace, MappingEdit::AddTargetFor { name: list, field: field.0.clone() });
     }

@@ -6,6 +6,7 @@ use egui::{DragAndDrop, Key, Popup, Rect, Response, Stroke, StrokeKind, Ui};
 use egui_phosphor::regular as icon;
 use weft_model::{
     Settings,
+    edit::SettingEdit,
     format::Format,
     mapping::{Address, Branch, FieldPath, MappingEdit, NodeEdit},
 };
@@ -39,6 +40,11 @@ pub fn dropped<T: Send + Sync + 'static>(response: &Response) -> Option<Arc<T>> 
     response.dnd_hover_payload::<T>().and_then(|_| response.dnd_release_payload())
 }
 
+/// A column of the data panel is no path into a source, and cannot be wired.
+pub fn dropped_field(scene: &Scene, response: &Response) -> Option<Arc<DraggedField>> {
+    dropped::<DraggedField>(response).filter(|field| scene.sources.field(&field.0).is_some())
+}
+
 pub fn answer(ui: &Ui, scene: &Scene, line: &Line, response: &Response, rect: Rect) {
     let workspace = scene.workspace;
     if response.clicked() || response.secondary_clicked() {
@@ -65,8 +71,9 @@ pub fn answer(ui: &Ui, scene: &Scene, line: &Line, response: &Response, rect: Re
                 .for_each(|_| response.dnd_set_drag_payload(DraggedNode { at: at.clone(), is_wires }));
             response.dnd_hover_payload::<DraggedField>().into_iter().for_each(|_| ring());
             response.dnd_hover_payload::<DraggedNode>().filter(|node| node.at != *at).into_iter().for_each(|_| ring());
-            if let Some(field) = dropped::<DraggedField>(response) {
-                edit_node(workspace, at, NodeEdit::Connect(field.0.clone()));
+            if let Some(field) = dropped_field(scene, response) {
+                let change = if ui.input(|input| input.modifiers.shift) { NodeEdit::Copy } else { NodeEdit::Connect };
+                edit_node(workspace, at, change(field.0.clone()));
             } else if let Some(node) = dropped::<DraggedNode>(response) {
                 let change = if node.is_wires { NodeEdit::MoveWires } else { NodeEdit::MoveTo };
                 edit_node(workspace, &node.at, change(at.clone()));
@@ -106,6 +113,13 @@ pub fn offer_edits(ui: &mut Ui, workspace: &Workspace, branch: &Branch) {
     let edits = [
         ("Add a field within", icon::PLUS, branch.is_free().then_some(NodeEdit::AddChild)),
         ("Fill once more", icon::COPY_SIMPLE, can_repeat.then_some(NodeEdit::FillAgain)),
+        (
+            "Unwire",
+            icon::LINK_BREAK,
+            branch
+                .value()
+                .map(|_| NodeEdit::Configure(SettingEdit::Set { pointer: "/value".into(), value: Default::default() })),
+        ),
         ("Move up", icon::ARROW_UP, beside(-1)),
         ("Move down", icon::ARROW_DOWN, beside(1)),
     ];

@@ -63,7 +63,7 @@ pub fn show(ui: &Ui, scene: &Scene, line: &Line, rect: Rect, sight: &mut Sight) 
         rect.left() + indent(line.depth).min(rect.width() / 2.0)..=rect.right() - space::M,
         rect.y_range(),
     );
-    if let Some(is_open) = line.is_open {
+    if let Some(is_open) = line.is_open.filter(|_| sight.found.is_none()) {
         let caret = Rect::from_center_size(rest.left_center() - vec2(space::S, 0.0), vec2(14.0, rect.height()));
         let button = ui.interact(caret, response.id.with("fold"), Sense::CLICK);
         describe(ui, &button, WidgetType::Button, &format!("{} {label}", if is_open { "Fold" } else { "Unfold" }));

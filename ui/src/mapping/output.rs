@@ -7,7 +7,7 @@ use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Mapping, Port,
     format::Format,
-    mapping::{Branch, Part, marks},
+    mapping::{Address, Branch, Part, marks},
     message::{Answer, Question},
     pipeline::OUT,
     preview::Document,
@@ -18,8 +18,8 @@ use crate::{
     dock::table,
     theme::{Colors, colors, radius, size, space, text},
     widgets::{
-        Button, IconButton, bar, describe, describe_value, empty_state, icon_label, label, problem_card, prose,
-        short_label,
+        Button, IconButton, Item, Select, bar, describe, describe_value, empty_state, icon_label, label, problem_card,
+        prose, short_label,
     },
     wording::{counted, grouped},
     workspace::Workspace,
@@ -51,13 +51,7 @@ pub fn show_pager(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
     let Some(name) = workspace.focus.target(mapping) else {
-        empty_state(
-            ui,
-            icon::FILE_TEXT,
-            "No output yet",
-            "Add a target, and its file appears here as you wire it.",
-            None,
-        );
+        empty_state(ui, icon::FILE_TEXT, "No output yet", "Add a target, and its file appears here.", None);
         return;
     };
     let (target, answer) = (&mapping.targets[name], ask(workspace, name));
@@ -66,7 +60,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
     show_unfilled(ui, workspace, &unfilled);
     match answer.as_deref() {
         Some(Ok(Answer::Document(Some(document)))) => {
-            show_file_name(ui, workspace, document);
+            show_file_name(ui, workspace, mapping, document);
             let names = match &workspace.focus.picked {
                 Some(Pick::Node(at)) if at.target == *name => at.names(),
                 _ => Vec::new(),
@@ -101,7 +95,12 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
     }
 }
 
-fn show_file_name(ui: &mut Ui, workspace: &Workspace, Document { path, shown, rows, .. }: &Document) {
+fn show_file_name(
+    ui: &mut Ui,
+    workspace: &Workspace,
+    mapping: &Mapping,
+    Document { path, shown, rows, .. }: &Document,
+) {
     let colors = colors(ui);
     let extent = |ui: &mut Ui| {
         ui.add_space(space::L);
@@ -110,7 +109,17 @@ fn show_file_name(ui: &mut Ui, workspace: &Workspace, Document { path, shown, ro
     };
     bar(ui, size::CONTROL, extent, |ui| {
         ui.add_space(space::L);
-        short_label(ui, &workspace.relative(path), text::small(), colors.weak);
+        let file = workspace.relative(path);
+        if mapping.targets.len() == 1 {
+            short_label(ui, &file, text::small(), colors.weak);
+            return;
+        }
+        let button = Button::link(&file).spoken("Target shown").opens_menu().show(ui);
+        let items: Vec<Item> = mapping.targets.keys().map(Item::new).collect();
+        let current = workspace.focus.target(mapping).and_then(|name| mapping.targets.get_index_of(name));
+        if let Some(index) = Select::list(&button, &items, current, true) {
+            act(workspace, MappingAction::Pick(Some(Pick::Node(Address::root(&items[index].label)))));
+        }
     });
 }
 
@@ -167,6 +176,11 @@ fn show_text(ui: &mut Ui, whole: &str, format: Format, names: &[&str]) {
         marked.keys().min().filter(|_| last != Some(subject) && !marked.keys().any(|line| seen.contains(&(line + 2))))
     {
         area = area.vertical_scroll_offset(first.saturating_sub(4) as f32 * LINE_HEIGHT);
+    }
+    // A column of a table may lie far to the right.
+    if let Some((line, span)) = marked.iter().min_by_key(|(line, _)| **line).filter(|_| last != Some(subject)) {
+        let start = crate::widgets::text_width(ui, &lines[*line][..span.start], text::value());
+        area = area.horizontal_scroll_offset((start - response.rect.width() / 3.0).max(0.0));
     }
     area.show_rows(ui, LINE_HEIGHT, lines.len(), |ui, visible| {
         ui.data_mut(|data| data.insert_temp(memory, (Some(subject), visible.clone())));

@@ -194,7 +194,10 @@ impl<'a> Scene<'a> {
             own.map(|field| field.children.first().filter(|_| field.kind == Type::List).unwrap_or(field).kind);
         let kind = if branch.is_parent() { Type::Object } else { branch.kind().or(previewed).unwrap_or(Type::Null) };
         let children = if is_open == Some(true) { branch.children() } else { Vec::new() };
-        let is_list = branch.is_list() || own.is_some_and(|field| field.kind == Type::List);
+        let is_one = depth == 0
+            && branch.node.is_none_or(|node| node.each.is_none())
+            && self.mapping.targets[&at.target].file().is_some_and(|file| file.options.document);
+        let is_list = (branch.is_list() && !is_one) || own.is_some_and(|field| field.kind == Type::List);
         lines.push(Line { pick, depth, name: branch.name().into(), kind, is_list, is_open, branch: Some(branch) });
         for child in children {
             let own = members.iter().find(|field| field.name == child.name());

@@ -70,7 +70,8 @@ impl Span {
         if let Some((_, middle)) =
             DragAndDrop::payload::<DraggedField>(ui).and_then(|field| scene.left.anchor(&Pick::Field(field.0.clone())))
         {
-            draw(self.from + vec2(0.0, middle), pointer);
+            // Over the targets it ends at their ports, and hides no name.
+            draw(self.from + vec2(0.0, middle), pos2(pointer.x.min(self.to.x), pointer.y));
         } else if let Some(missing) = DragAndDrop::payload::<DraggedMissing>(ui) {
             let pick = Pick::Missing(missing.0.clone());
             scene.strands_at(&pick).for_each(|strand| draw(pointer, self.to + vec2(0.0, strand.to.1)));

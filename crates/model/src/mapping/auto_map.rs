@@ -2,7 +2,7 @@
 
 use super::{
     Address,
-    matching::{are_alike_lists, plain},
+    matching::{are_alike_lists, plain, singular},
     sources::{FieldPath, joined},
     wiring::Wiring,
 };
@@ -61,7 +61,10 @@ impl Wiring<'_> {
         let members = self.sources.members(from);
         let mut unmatched = Vec::new();
         for child in self.open_children(to) {
-            let unused = namesake(members, &child, "").filter(|field| depth == 0 || !used.contains(&field.name));
+            // In a table of invoices, `invoice_id` is the id.
+            let own = namesake(members, &child, "")
+                .or_else(|| namesake(members, &child, &singular(from.last()?)).filter(|_| depth == 0));
+            let unused = own.filter(|field| depth == 0 || !used.contains(&field.name));
             let Some(field) = namesake(members, &child, prefix).or(unused) else {
                 unmatched.push(child);
                 continue;

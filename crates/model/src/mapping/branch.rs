@@ -173,13 +173,17 @@ impl<'a> Branch<'a> {
         children.iter().flat_map(within).collect()
     }
 
-    /// The nodes whose names hold the text, the shallowest first. A definition is searched where it is filled and
-    /// once besides, so that a recursive structure ends.
+    /// The nodes whose names hold the text, down to the depth at which there are enough. A definition is searched
+    /// where it is filled and once besides, so that a recursive structure ends.
     pub fn search(&self, text: &str) -> Vec<Address> {
-        const MOST: usize = 200;
-        let (text, mut found, mut searched) = (text.to_lowercase(), Vec::new(), HashSet::new());
+        const ENOUGH: usize = 12;
+        let (text, mut found, mut searched) = (text.to_lowercase(), Vec::<Address>::new(), HashSet::new());
         let mut pending = VecDeque::from([self.clone()]);
-        while let Some(branch) = pending.pop_front().filter(|_| found.len() < MOST) {
+        while let Some(branch) = pending.pop_front() {
+            let is_beyond = found.get(ENOUGH).is_some_and(|last| last.path.len() < branch.address.path.len());
+            if is_beyond && branch.node.is_none() {
+                continue;
+            }
             let definition = branch.declared.and_then(|node| node.definition.as_ref());
             if branch.node.is_some() || definition.is_none_or(|name| searched.insert(name)) {
                 pending.extend(branch.children());

@@ -1,6 +1,10 @@
 //! The files that a target writes: one for all its rows, or one for each.
 
-use super::{Address, Sources, Target, TargetNode, matching::plain, spell};
+use super::{
+    Address, Sources, Target, TargetNode,
+    matching::{plain, singular},
+    spell,
+};
 use crate::{
     Project, Settings, Step,
     expression::{Piece, pieces},
@@ -61,7 +65,9 @@ impl Target {
         let scope = self.scope(Some(&Address::default()), sources);
         let fields =
             scope.0.last().filter(|list| list.len() == 1).map(|list| sources.values_of(list)).unwrap_or_default();
-        let id = fields.iter().find(|(path, field)| path.len() == 2 && plain(&field.name) == "id");
+        let id = fields.iter().find(|(path, field)| {
+            path.len() == 2 && ["id".into(), singular(&path[0]) + "id"].contains(&plain(&field.name))
+        });
         let key = id.map_or("row_number()".into(), |(path, _)| spell(path));
         let Some(file) = self.file_mut().filter(|file| mask_start(&file.path).is_none()) else { return };
         let name = file.path.rfind('/').map_or(0, |slash| slash + 1);

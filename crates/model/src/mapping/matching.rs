@@ -12,7 +12,7 @@ pub(super) fn plain(name: &str) -> String {
 }
 
 /// What one item of a list of this name is called.
-fn singular(name: &str) -> String {
+pub(super) fn singular(name: &str) -> String {
     let name = plain(name);
     match (name.strip_suffix("ies"), name.strip_suffix("sses"), name.strip_suffix('s')) {
         (Some(stem), ..) => format!("{stem}y"),

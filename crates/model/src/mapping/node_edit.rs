@@ -8,6 +8,8 @@ pub enum NodeEdit {
     Connect(FieldPath),
     /// Adds a source's field as a new child.
     Grow(FieldPath),
+    /// Takes a source's object or list as it is, with no wire for each field.
+    Copy(FieldPath),
     AddChild,
     Rename(String),
     /// A node that the structure declares stays on the canvas, with nothing wired to it.
@@ -28,6 +30,7 @@ impl Wiring<'_> {
         match edit {
             NodeEdit::Connect(from) => return self.connect(&from, at).map(Some),
             NodeEdit::Grow(from) => return Ok(Some(self.grow(&from, at))),
+            NodeEdit::Copy(from) => return Ok(Some(self.copy(&from, at))),
             NodeEdit::AddChild => {
                 let node = self.store(at);
                 let name = free_name("field", |name| node.children.iter().any(|child| child.name == name));

@@ -190,6 +190,14 @@ fn auto_map_matches_names_and_stores_only_what_it_wires() {
 }
 
 #[test]
+fn a_subtree_is_copied_by_one_wire() {
+    let mut bench = Bench::new(ORDERS, Format::Json, None);
+    bench.node("", NodeEdit::Copy(path("orders.lines")));
+    assert_eq!((bench.value("lines"), bench.names("lines")), ("orders.lines", Vec::new()));
+    assert_eq!(bench.each(""), json!({"over": "orders"}));
+}
+
+#[test]
 fn a_second_field_is_combined_with_the_first() {
     let mut bench = Bench::new(TABLES, Format::Csv, None);
     bench.wire("lines", "");

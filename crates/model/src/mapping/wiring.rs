@@ -121,6 +121,24 @@ impl Wiring<'_> {
         at
     }
 
+    pub fn copy(&mut self, from: &[String], to: &Address) -> Address {
+        let [holder @ .., name] = from else { return to.clone() };
+        let is_holder = self.branch(to).is_some_and(|branch| branch.is_free() && branch.is_parent());
+        let node = self.store(to);
+        let at = if is_holder {
+            to.child(&free_name(name, |name| node.children.iter().any(|child| child.name == name)), 0)
+        } else {
+            to.clone()
+        };
+        let node = self.store(&at);
+        *node = TargetNode { value: Some(Expression(spell(from))), ..TargetNode::named(&node.name) };
+        if holder.is_empty() {
+            self.set_loop(from, &at);
+        }
+        self.cover(holder, &at.parent().unwrap_or_else(|| at.clone()));
+        at
+    }
+
     fn grow_member(&mut self, from: &[String], member: &Field, within: &Address) {
         // A table has no room for the lists within a row.
         if !(self.is_flat() && member.kind == Type::List) {
