@@ -4,7 +4,10 @@ use egui::{Key, Modifiers};
 use serde_json::json;
 use weft_model::{Mapping, Settings};
 
-use crate::{driver::Driver, sandbox::Sandbox};
+use crate::{
+    driver::Driver,
+    sandbox::{Sandbox, checkout},
+};
 
 const INVOICES: &str = "id,buyer_name,city\n2,Bo,Köln\n1,Ann,Lyon\n";
 const LINES: &str = "invoice_id,sku,quantity\n1,P,3\n2,Q,0\n1,R,5\n";
@@ -167,6 +170,31 @@ fn a_dangling_wire_stays_marked_and_can_be_moved() {
     driver.drag_onto("Target invoice.Line.SKU", "Target invoice.Line.Article");
     expect_output(&mut driver, "<City>Lyon</City></Buyer><Line><Article>P</Article>");
     assert!(!driver.sees("Missing") && !driver.sees("Line.SKU"));
+}
+
+#[test]
+#[ignore = "needs ../shared/samples"]
+fn of_the_ubl_invoice_only_what_is_in_sight_is_drawn_and_only_what_is_wired_is_stored() {
+    let (sandbox, mut driver) = start();
+    let schema = checkout().join("../shared/samples/xsd/ubl-2.1/maindoc/UBL-Invoice-2.1.xsd");
+    sandbox.write("structures/ubl.json", sandbox.weft(&format!("reverse '{}' --json", schema.display())).succeeds());
+    driver.expect("Saved");
+    driver.send([egui::Event::WindowFocused(true)]);
+    driver.drag_onto("Open ubl", "Add a target");
+    driver.expect_value("Target ubl.ID", "required");
+    assert!(!driver.sees("Target ubl.InvoiceLine"));
+    driver.click("Show only wired and required fields");
+    driver.drag_onto("Source invoices.id", "Target ubl.ID");
+    driver.drag_onto("Source lines", "Target ubl.InvoiceLine");
+    driver.drag_onto("Source lines.sku", "Target ubl.InvoiceLine.ID");
+    expect_output(&mut driver, "<cbc:ID>1</cbc:ID><cac:InvoiceLine><cbc:ID>P</cbc:ID></cac:InvoiceLine>");
+    let stored = &mapping(&driver).targets["ubl"].rows[0].children;
+    assert_eq!(
+        stored.iter().map(|node| (&*node.name, node.children.len())).collect::<Vec<_>>(),
+        [("ID", 0), ("InvoiceLine", 1)]
+    );
+    driver.fill("Find a field", "PayableAmount");
+    driver.expect("Target ubl.LegalMonetaryTotal.PayableAmount");
 }
 
 #[test]

@@ -58,12 +58,12 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
         });
     }
     if let Some((_, shown)) = workspace.mapping() {
-        let (outline, widths) = (shown.outline(), Rangef::new(296.0, (window.x / 2.0).max(296.0)));
+        let (outline, widths) = (shown.outline(), Rangef::new(264.0, (window.x - 760.0).max(264.0)));
         sized(ui, "output", Panel::right("output").frame(plain), 336.0, widths, &|ui| {
             mapping::show_side(ui, workspace, shown, &outline)
         });
         let heights = Rangef::new(size::TABS, (window.y - 344.0).max(size::TABS));
-        sized(ui, "field dock", Panel::bottom("field dock").frame(plain), 200.0, heights, &|ui| {
+        sized(ui, "field dock", Panel::bottom("field dock").frame(plain), 208.0, heights, &|ui| {
             dock::show(ui, workspace, &outline)
         });
     }

@@ -52,7 +52,7 @@ pub fn show_tools(ui: &mut Ui, workspace: &Workspace) {
         workspace.act(command);
     }
     with_state(ui, query_id(workspace), |ui, query: &mut String| {
-        let (_, rect) = ui.allocate_space(vec2(SEARCH_WIDTH, size::ROW));
+        let (_, rect) = ui.allocate_space(vec2(SEARCH_WIDTH.min(ui.available_width() / 3.0), size::ROW));
         let ui = &mut ui.new_child(UiBuilder::new().max_rect(rect).layout(egui::Layout::top_down(Align::Min)));
         let input =
             Input::new(Id::new("find a field"), "Find a field").hint("Find a field").icon(icon::MAGNIFYING_GLASS);
@@ -73,8 +73,9 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
         canvas.follow_search(ui, workspace, mapping);
         let to_reveal = canvas.follow_selection(workspace);
         let scene = Scene::new(workspace, mapping, &canvas.sight);
-        let left = screen.with_max_x(screen.left() + (screen.width() * 0.32).clamp(200.0, 400.0).round());
-        let right = screen.with_min_x(screen.right() - (screen.width() * 0.52).clamp(280.0, 720.0).round());
+        let left = screen
+            .with_max_x(screen.left() + (screen.width() * 0.32).clamp(200.0, 400.0).min(screen.width() * 0.4).round());
+        let right = screen.with_min_x(screen.right() - (screen.width() * 0.52).min(720.0).round());
         let below_the_cards = ui.painter().add(Shape::Noop);
         let mut column = |side, rect| show_column(ui, &scene, side, rect, to_reveal.as_ref(), &mut canvas.sight);
         let (from, to) = (column(Side::Sources, left), column(Side::Targets, right));

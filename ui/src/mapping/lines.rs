@@ -150,6 +150,7 @@ fn flag_of<'a>(ui: &Ui, scene: &Scene<'a>, line: &Line, branch: &Branch) -> Opti
         let words = match part {
             _ if branch.is_stray => "not in the structure",
             Some(Part::Value) if problem.cause.starts_with("this gives") => "wrong type",
+            _ if problem.cause.starts_with("there is no") => "missing field",
             Some(Part::Value) if problem.cause.contains("has many") => "many values",
             _ => "",
         };

@@ -7,7 +7,7 @@ use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Mapping, Port,
     format::Format,
-    mapping::{Address, Branch, Part, marks},
+    mapping::{Address, Branch, Part, aligned, marks},
     message::{Answer, Question},
     pipeline::OUT,
     preview::Document,
@@ -164,7 +164,8 @@ fn show_unfilled(ui: &mut Ui, workspace: &Workspace, unfilled: &[Branch]) {
 
 fn show_text(ui: &mut Ui, whole: &str, format: Format, names: &[&str]) {
     let colors = colors(ui);
-    let lines: Vec<&str> = whole.lines().map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]).collect();
+    let shown = if format == Format::Csv { &aligned(whole) } else { whole };
+    let lines: Vec<&str> = shown.lines().map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]).collect();
     let marked: HashMap<usize, Range<usize>> = marks(&lines, format, names).into_iter().collect();
     let response = ui.interact(ui.available_rect_before_wrap(), ui.id().with("text"), Sense::hover());
     describe(ui, &response, WidgetType::Other, "Output");

@@ -178,7 +178,9 @@ impl<'a> Scene<'a> {
     ) {
         let (at, depth) = (&branch.address, branch.address.path.len());
         let pick = Pick::Node(at.clone());
-        let is_idle = depth > 0 && branch.node.is_none() && !self.unfilled.contains(at);
+        // What is unfolded by hand shows all that it holds, until something in it is wired.
+        let is_in_use = at.parent().is_some_and(|parent| self.mapping.targets[&at.target].node(&parent).is_some());
+        let is_idle = is_in_use && branch.node.is_none() && !self.unfilled.contains(at);
         let is_hidden =
             sight.found.as_ref().map_or(is_idle && sight.brief.contains(&at.target), |found| !found.contains(&pick));
         if is_hidden {

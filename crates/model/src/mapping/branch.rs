@@ -145,7 +145,8 @@ impl<'a> Branch<'a> {
     }
 
     pub fn is_filled(&self) -> bool {
-        self.value().is_some() || self.node.is_some_and(|node| !node.children.is_empty())
+        let holds = |node: &TargetNode| !node.children.is_empty() || (node.each.is_some() && self.is_parent());
+        self.value().is_some() || self.node.is_some_and(holds)
     }
 
     pub fn is_required(&self) -> bool {

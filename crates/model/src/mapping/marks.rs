@@ -19,14 +19,33 @@ pub fn marks(lines: &[&str], format: Format, names: &[&str]) -> Vec<(usize, Rang
         }),
         Format::Csv => {
             let header = lines.first().copied().unwrap_or_default();
-            let separator = [header.chars().find(|letter| ",;\t|".contains(*letter)).unwrap_or(',')];
+            let separator = separator_in(header);
             let column = cells(header, &separator)
                 .into_iter()
-                .position(|cell| header[cell].trim_matches('"') == names.join("."));
+                .position(|cell| header[cell].trim_end().trim_matches('"') == names.join("."));
             in_each(&|line| cells(line, &separator).get(column?).cloned())
         }
         Format::FixedWidth | Format::Excel | Format::Parquet => Vec::new(),
     }
+}
+
+fn separator_in(header: &str) -> [char; 1] {
+    [header.chars().find(|letter| ",;\t|".contains(*letter)).unwrap_or(',')]
+}
+
+/// The lines of a CSV file, with spaces after the values so that its columns line up on the screen.
+pub fn aligned(text: &str) -> String {
+    const WIDEST: usize = 40;
+    let separator = separator_in(text.lines().next().unwrap_or_default());
+    let rows: Vec<Vec<&str>> =
+        text.lines().map(|line| cells(line, &separator).into_iter().map(|cell| &line[cell]).collect()).collect();
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count().min(WIDEST))).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<&str>| {
+        let padded: Vec<String> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        padded.join(&separator[0].to_string()) + "\n"
+    };
+    rows.iter().map(line).collect()
 }
 
 fn cells(line: &str, separators: &[char]) -> Vec<Range<usize>> {

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     branch::{Address, Branch, Guide},
     edit::{End, MappingEdit},
-    marks::marks,
+    marks::{aligned, marks},
     node_edit::NodeEdit,
     parts::Part,
     sources::{FieldPath, Origin, Scope, Sources, joined, spell},

@@ -291,4 +291,5 @@ fn a_node_is_found_in_the_text_of_a_file() {
     assert_eq!(found(json, Format::Json, &["c", "id"]), ["\"id\": 2"]);
     assert_eq!(found(json, Format::Json, &["id"]), ["\"id\": 1,"]);
     assert_eq!(found("a,b\n\"1,5\",2", Format::Csv, &["b"]), ["b", "2"]);
+    assert_eq!(aligned("a,b\n\"1,5\",2"), "a    ,b\n\"1,5\",2\n");
 }

@@ -80,6 +80,7 @@ impl Wiring<'_> {
         if is_free && has_children && (is_other_list || (!is_list && self.count_matches(from, to) == 0)) {
             return Ok(self.grow(from, to));
         }
+        let before = self.target.rows.clone();
         if is_list && can_loop {
             self.set_loop(from, to);
         }
@@ -87,6 +88,13 @@ impl Wiring<'_> {
             self.match_children(from, to);
         } else {
             field.members().iter().for_each(|member| self.grow_member(from, member, to));
+        }
+        if self.target.rows == before {
+            return Err(Diagnostic::warning(format!(
+                "no unwired field here is named like a field of `{}`",
+                field.name
+            ))
+            .advise("Drag the fields across one by one."));
         }
         Ok(to.clone())
     }
