@@ -207,7 +207,9 @@ pub fn fix(workspace: &Workspace, problem: &Diagnostic) {
         let (at, pointer): (Address, _) = node_of(mapping, &problem.place)?;
         Some((fix_in(problem, pointer, &mapping.targets[&at.target].node(&at)?.settings())?, at))
     };
-    if let Some((change, at)) = workspace.mapping().and_then(|(_, mapping)| edit(mapping)) {
+    // The history of runs also shows the problems of other mappings.
+    let is_own = problem.place.asset.is_none() || problem.place.asset == workspace.active;
+    if let Some((change, at)) = workspace.mapping().filter(|_| is_own).and_then(|(_, mapping)| edit(mapping)) {
         edit_node(workspace, &at, NodeEdit::Configure(change));
     }
 }

@@ -2,7 +2,7 @@
 
 use egui::Id;
 use weft_model::{
-    AssetId, AssetKind, Diagnostic, Mapping, Place, Step,
+    AssetId, AssetKind, Diagnostic, Mapping, Place, Settings, Step,
     change::AssetChange,
     edit::{Edit, SettingEdit},
     field::free_name,
@@ -109,7 +109,8 @@ impl Workspace {
     pub(super) fn add_end(&mut self, step: Step) -> Result<(), Diagnostic> {
         match step.settings.kind().about().family {
             Family::Source => {
-                let is_blank = step.settings == step.settings.kind().new_settings();
+                // Without a file it has no fields to show, so its settings open.
+                let is_blank = !matches!(&step.settings, Settings::ReadFile(read) if !read.path.is_empty());
                 self.edit_mapping(MappingEdit::AddSource(Box::new(step)), None)?;
                 let added = self.mapping().and_then(|(_, mapping)| mapping.sources.keys().last().cloned());
                 added.filter(|_| is_blank).into_iter().for_each(|name| self.pick(Some(Pick::End(End::Source(name)))));
