@@ -4,7 +4,7 @@
 //! A case in a `.pipelines` file is `=== title`, any number of `--- file NAME`, then `--- steps` and `--- gives`. Each
 //! step is one line: `ID KIND SETTINGS [<- FROM[>PORT], ...] [STEP KEYS]`, with JSON for the settings and step keys.
 //! A line `$name TYPE VALUE` declares a parameter. A `--- mapping` is JSON in which each source and writer is only its
-//! settings or its path. With no steps, it runs alone.
+//! settings or its path. With no steps, it runs alone. Each `--- pipeline NAME` holds the steps of another pipeline.
 //!
 //! An `.expressions` file starts with one JSON row. Each `> expression` is followed by its type and value, or its error.
 
@@ -44,6 +44,12 @@ pub fn job(sandbox: &Sandbox, lines: &str) -> Job {
     Job { project: Arc::new(project), folder: sandbox.path(""), pipeline: "case".into(), ..Job::default() }
 }
 
+/// Adds a pipeline that the job's own can run.
+pub fn add_pipeline(to: &mut Job, sandbox: &Sandbox, name: &str, lines: &str) {
+    let pipeline = job(sandbox, lines).project.pipelines["case"].clone();
+    Arc::make_mut(&mut to.project).pipelines.insert(name.into(), pipeline);
+}
+
 /// Adds the mapping `map`, and each `.xsd` of the folder as a structure named after its file.
 pub fn add_mapping(job: &mut Job, text: &str) {
     let mut mapping: Value = serde_json::from_str(text).unwrap_or_else(|error| panic!("{text}: {error}"));
@@ -73,7 +79,7 @@ pub fn done(job: &Job) -> RunReport {
     report
 }
 
-/// The status, the messages, and every file that is new or changed.
+/// The status, the messages, and every file that is new, changed or gone.
 fn outcome_of(case: &str) -> String {
     let sandbox = Sandbox::with(&[]);
     let sections = case.split("\n--- ").skip(1).map(|section| section.split_once('\n').unwrap_or((section, "")));
@@ -87,6 +93,9 @@ fn outcome_of(case: &str) -> String {
         add_mapping(&mut job, text);
         job.pipeline = if section("steps").is_some() { "case" } else { "map" }.into();
     }
+    for (name, lines) in steps.iter().filter_map(|(header, lines)| Some((header.strip_prefix("pipeline ")?, lines))) {
+        add_pipeline(&mut job, &sandbox, name, lines);
+    }
     let report = run(&job);
     let mut outcome = format!("{:?}\n", report.status);
     report.diagnostics.iter().for_each(|problem| writeln!(outcome, "{:?}: {problem}", problem.severity).unwrap());
@@ -96,6 +105,8 @@ fn outcome_of(case: &str) -> String {
             writeln!(outcome, "[{name}]\n{}", text.replace("\r\n", "\n").trim_end()).unwrap();
         }
     }
+    let gone = files.iter().filter(|(name, _)| !sandbox.path(name).exists());
+    gone.for_each(|(name, _)| writeln!(outcome, "[{name}] is gone").unwrap());
     let folder = sandbox.path("");
     outcome
         .replace(folder.to_str().unwrap().trim_end_matches('/'), "PROJECT")

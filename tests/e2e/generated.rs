@@ -114,6 +114,7 @@ fn holds(control: &Control) -> String {
         Control::Text(kind) if kind.is_sql() => "expression".into(),
         Control::Text(TextKind::Field | TextKind::RightField) => "field name".into(),
         Control::Text(TextKind::SourcePath | TextKind::TargetPath) => "path".into(),
+        Control::Text(TextKind::Pipeline) => "pipeline name".into(),
         Control::Text(TextKind::Mapping) => "mapping name".into(),
         Control::Text(TextKind::Structure) => "structure name".into(),
         Control::Text(_) => "text".into(),

@@ -7,6 +7,7 @@ mod action;
 mod answers;
 mod canvas;
 mod command;
+mod composition;
 mod designer;
 mod dialog;
 mod dock;

@@ -7,6 +7,7 @@ use weft_model::{Pipeline, Step, StepId, Wire, edit::Edit, field::free_name, pip
 use crate::{
     action::ProjectAction,
     command::Command,
+    composition,
     form::FormView,
     structure::Revising,
     theme::{asset_icon, colors, size, space, step_icon, text},
@@ -30,7 +31,9 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
             (None, None) if selection.steps.is_empty() => show_pipeline(ui, workspace, pipeline),
             (None, None) => {
                 heading(ui, icon::SELECTION_ALL, &counted(selection.steps.len() as u64, "step"));
-                commands(ui, workspace, &[Command::Copy, Command::Duplicate, Command::ToggleDisabled, Command::Delete]);
+                let all =
+                    [Command::Extract, Command::Copy, Command::Duplicate, Command::ToggleDisabled, Command::Delete];
+                commands(ui, workspace, &all);
             }
         }
     });
@@ -93,6 +96,7 @@ fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepI
         workspace.edit(Edit::Configure { step: id.clone(), edit });
     }
     show_would_write(ui, workspace, id);
+    ui.scope(|ui| composition::show(ui, workspace, pipeline, id));
     if step.settings.kind().about().can_reject {
         const LABEL: &str = "When a row fails";
         let choices = [(OnError::Stop, "Stop the run"), (OnError::Reject, "Send it to a rejects port")];

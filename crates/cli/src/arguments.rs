@@ -64,6 +64,14 @@ pub enum Command {
         /// The folder to fill. Nothing in it is written over
         folder: PathBuf,
     },
+    /// List what a project's Watermark steps remember, or forget it
+    Watermarks {
+        #[command(flatten)]
+        project: OnProject,
+        /// Forget this watermark, so that the next run starts from the beginning
+        #[arg(long, value_name = "NAME")]
+        reset: Option<String>,
+    },
     /// Show the structure of sample files, an XSD or a JSON Schema
     Reverse(Reverse),
     /// Convert a file to another format

@@ -36,6 +36,7 @@ fn dispatch(arguments: Arguments) -> Result<Status, Diagnostic> {
         Some(Command::Test(call)) => test::test(&call),
         Some(Command::Export { project, output }) => project::export(&project, &output),
         Some(Command::Import { bundle, folder }) => project::import(&bundle, &folder),
+        Some(Command::Watermarks { project, reset }) => project::watermarks(&project, reset.as_deref()),
         Some(Command::Reverse(reverse)) => reverse::reverse(&reverse),
         Some(Command::Convert(convert)) => files::convert(&convert),
         Some(Command::Sql(sql)) => files::sql(&sql),

@@ -1,14 +1,15 @@
 //! The commands on a project: run, check, export and import.
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     path::Path,
     sync::Arc,
 };
 
-use weft_engine::Job;
+use weft_engine::{Job, Watermarks};
 use weft_model::{
     Diagnostic, Project, Settings, Severity,
+    diagnostic::unknown,
     project::ParameterType,
     run::{RunReport, Status},
 };
@@ -62,7 +63,10 @@ fn from_current_folder(key: &str, path: &str) -> Result<String, Diagnostic> {
 }
 
 fn prints_data(job: &Job) -> bool {
-    let prints = |step: &weft_model::Step| matches!(&step.settings, Settings::WriteFile(write) if &*write.path == "-");
+    let prints = |step: &weft_model::Step| match &step.settings {
+        Settings::WriteFile(write) => &*write.path == "-",
+        other => matches!(other, Settings::PipelineOutput(_)),
+    };
     job.project.to_run(&job.pipeline).is_ok_and(|pipeline| pipeline.steps.values().any(prints))
 }
 
@@ -104,6 +108,24 @@ pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
         counted(count(Severity::Warning), "warning"),
     ));
     Ok(if count(Severity::Error) > 0 { Status::Invalid } else { Status::Done })
+}
+
+pub fn watermarks(on: &OnProject, reset: Option<&str>) -> Result<Status, Diagnostic> {
+    let (store, project) = open(on)?;
+    project.variables_in(on.environment.as_deref())?;
+    let watermarks = Watermarks::of(&job(on, &store, project));
+    let marks = watermarks.all()?;
+    if let Some(name) = reset {
+        let mark = marks.get(name).ok_or_else(|| unknown("watermark", name, marks.keys().map(String::as_str)))?;
+        watermarks.reset(name)?;
+        console::say(format_args!("Reset {name}, which was at {}", mark.value));
+    } else if marks.is_empty() {
+        console::say("No watermark has a value yet.");
+    } else {
+        // A reader that has had enough is no failure.
+        _ = marks.iter().try_for_each(|(name, mark)| writeln!(io::stdout(), "{name}\t{}", mark.value));
+    }
+    Ok(Status::Done)
 }
 
 pub fn export(on: &OnProject, file: &Path) -> Result<Status, Diagnostic> {

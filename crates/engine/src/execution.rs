@@ -3,16 +3,19 @@
 use std::{
     num::NonZero,
     ops::Deref,
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, atomic::AtomicBool},
 };
 
 use arrow::datatypes::SchemaRef;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
-use weft_model::{Diagnostic, Pipeline, Place, StepId, Structure, setting::StructureName};
+use weft_model::{Diagnostic, Pipeline, Place, StepId, Structure, run::Written, setting::StructureName};
 
 use crate::{
     Control, Job,
+    call::{Call, Calls, Request},
+    commit::Effects,
     explain::Failure,
     expression::{Compiled, Parameters, Template},
     outputs::Outputs,
@@ -23,6 +26,7 @@ use crate::{
 
 const DEFAULT_MEMORY: usize = 2 << 30;
 const LEAST_MEMORY: usize = 64 << 20;
+const LEAST_ALLOWANCE: usize = 1 << 20;
 /// Planning recurses over expressions and nested types.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -49,7 +53,7 @@ pub enum Mode {
 
 pub struct Execution {
     pub job: Job,
-    pipeline: Pipeline,
+    pipeline: Arc<Pipeline>,
     pub mode: Mode,
     pub parameters: Parameters,
     pub control: Control,
@@ -61,7 +65,17 @@ pub struct Execution {
     pub pool_bytes: usize,
     /// The bytes of rows that one step may index in memory. It takes about twice that.
     pub allowance: usize,
-    notes: Mutex<Vec<Diagnostic>>,
+    pub calls: Arc<Calls>,
+    /// Present in a child run.
+    pub call: Option<Arc<Call>>,
+    /// What is left to do after success.
+    pub effects: Mutex<Effects>,
+    /// The files that have landed, a child's too.
+    pub landed: Mutex<Vec<Written>>,
+    /// Whether a child rejected rows that no wire took.
+    pub has_lost_rows: AtomicBool,
+    /// Each once, however many children said it.
+    notes: Mutex<IndexMap<String, Diagnostic>>,
 }
 
 impl Execution {
@@ -70,7 +84,7 @@ impl Execution {
         let pool_bytes = budget / 8 * 3;
         Arc::new(Self {
             job: job.clone(),
-            pipeline: job.project.to_run(&job.pipeline).unwrap_or_default().into_owned(),
+            pipeline: job.project.to_run(&job.pipeline).unwrap_or_default().into_owned().into(),
             mode,
             parameters,
             control: control.clone(),
@@ -80,8 +94,39 @@ impl Execution {
             pool_bytes,
             // Arrow's offsets are 32 bits, so one batch cannot grow with the budget for ever.
             allowance: (budget / 8).min(1 << 30),
+            calls: Arc::default(),
+            call: None,
+            effects: Mutex::default(),
+            landed: Mutex::default(),
+            has_lost_rows: AtomicBool::new(false),
             notes: Mutex::default(),
         })
+    }
+
+    /// A child run, within this one's memory budget.
+    pub fn for_child(&self, request: &Request, control: &Control, sources: Arc<Sources>, call: Arc<Call>) -> Arc<Self> {
+        Arc::new(Self {
+            job: Job { pipeline: request.name.clone(), ..self.job.clone() },
+            pipeline: request.plan.pipeline.clone(),
+            mode: self.mode,
+            parameters: request.parameters.clone(),
+            control: control.clone(),
+            sources,
+            outputs: Outputs::previewing_into(call.would_write.clone()),
+            stash: self.stash.clone(),
+            pool_bytes: self.pool_bytes / request.siblings,
+            allowance: (self.allowance / request.siblings).max(LEAST_ALLOWANCE),
+            calls: self.calls.clone(),
+            call: Some(call),
+            effects: Mutex::default(),
+            landed: Mutex::default(),
+            has_lost_rows: AtomicBool::new(false),
+            notes: Mutex::default(),
+        })
+    }
+
+    pub fn add_note(&self, note: Diagnostic) {
+        self.notes.lock().entry(note.to_string()).or_insert(note);
     }
 
     pub fn pipeline(&self) -> &Pipeline {
@@ -90,9 +135,8 @@ impl Execution {
 
     /// The notes so far, in the order of the steps.
     pub fn take_notes(&self) -> Vec<Diagnostic> {
-        let mut notes = std::mem::take(&mut *self.notes.lock());
+        let mut notes: Vec<Diagnostic> = std::mem::take(&mut *self.notes.lock()).into_values().collect();
         notes.sort_by_key(|note| note.place.step.as_ref().and_then(|step| self.pipeline().steps.get_index_of(step)));
-        notes.dedup();
         notes
     }
 }
@@ -122,7 +166,12 @@ impl Deref for Context {
 
 impl Context {
     pub fn note(&self, note: Diagnostic) {
-        self.notes.lock().push(note.in_step(&self.step));
+        self.add_note(note.in_step(&self.step));
+    }
+
+    /// Whether something may have been written before this step starts, which a preview does not write.
+    pub fn waits(&self) -> bool {
+        self.pipeline().stages().of(&self.step) > 0
     }
 
     pub fn expression(&self, text: &str, schema: &SchemaRef, setting: &str) -> Result<Compiled, Diagnostic> {

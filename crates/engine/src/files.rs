@@ -6,6 +6,8 @@ use glob::{MatchOptions, Pattern};
 use weft_formats::read::SourceFile;
 use weft_model::Diagnostic;
 
+use crate::execution::Execution;
+
 /// The path that stands for standard input or output.
 pub const STANDARD_STREAM: &str = "-";
 
@@ -61,6 +63,18 @@ pub fn nothing_matches(mask: &str) -> Diagnostic {
             .advise("Check the path. In a project, it is relative to the project's folder.")
     }
     .in_file(mask)
+}
+
+/// Requires a path whose start `fixed` was set, and whose rest came from a row, to stay in the folder that was set.
+pub fn confine(fixed: &str, path: &str, execution: &Execution) -> Result<(), Diagnostic> {
+    let folder = &execution.job.folder;
+    let fixed = normalised(&locate(folder, fixed.rfind(['/', '\\']).map_or("", |end| &fixed[..=end])));
+    if normalised(&locate(folder, path)).starts_with(&fixed) || execution.sources.is_listed(folder, path) {
+        return Ok(());
+    }
+    let problem =
+        Diagnostic::error(format!("a name that comes from a row cannot leave the folder {}", fixed.display()));
+    Err(problem.advise("Put the folder in the setting, before `${...}`.").in_file(path))
 }
 
 /// The absolute path with `.` and `..` worked out, whether or not it exists.

@@ -32,6 +32,8 @@ pub struct Job {
     pub memory: Option<usize>,
     /// The folder for local state. Without one, watermarks start from their first value and are not kept.
     pub state: Option<PathBuf>,
+    /// Whether an Input step gives its sample rows, for a host that has no standard input.
+    pub uses_samples: bool,
 }
 
 /// Lets other threads follow and cancel one run or preview.
@@ -77,6 +79,11 @@ impl Control {
             bytes_read: self.meter.bytes_read.load(Relaxed).min(tally.bytes_to_read),
             bytes_to_read: tally.bytes_to_read,
         }
+    }
+
+    /// A child has counts of its own. It is cancelled with its caller, and can be cancelled alone.
+    pub(crate) fn for_child(&self) -> Self {
+        Self { token: self.token.child_token(), observer: self.observer.clone(), ..Self::default() }
     }
 
     pub(crate) fn counter(&self, port: Port) -> Arc<AtomicU64> {

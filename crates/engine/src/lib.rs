@@ -3,6 +3,8 @@
 //! A step is opened with the flows on its input wires, and answers with its fields and a stream of batches
 //! (`flow`, `steps`). `run` joins those streams by queues; `preview` collects them one step at a time.
 
+mod call;
+mod commit;
 mod execution;
 mod explain;
 mod expression;
@@ -15,12 +17,14 @@ mod mapping;
 mod needs;
 mod outputs;
 mod partitions;
+mod plan;
 mod pool;
 mod prepare;
 mod preview;
 mod query;
 mod queue;
 mod rejects;
+mod retry;
 mod run;
 mod scatter;
 mod sorting;
@@ -28,6 +32,7 @@ mod sources;
 mod stash;
 mod steps;
 mod values;
+mod watermarks;
 
 pub use self::{
     expression::functions,
@@ -35,4 +40,5 @@ pub use self::{
     job::{Control, Job},
     preview::{Preview, Previewer, check, unpin},
     run::run,
+    watermarks::Watermarks,
 };

@@ -15,15 +15,12 @@ use arrow::datatypes::SchemaRef;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tempfile::TempDir;
-use tokio::{
-    sync::{OwnedRwLockReadGuard, RwLock},
-    task::spawn_blocking,
-};
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use weft_formats::write::{Target, Writer};
 use weft_model::{Diagnostic, StepId, run::Written, steps::write_file::Existing};
 
 use crate::{
-    Control,
+    execution::Execution,
     explain::Failure,
     files::{STANDARD_STREAM, locate, normalised},
     stash::Held,
@@ -140,6 +137,10 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 impl Outputs {
+    pub fn previewing_into(would_write: Arc<Mutex<Vec<Unwritten>>>) -> Self {
+        Self { would_write, ..Self::default() }
+    }
+
     /// Keeps the staging folders until it is dropped. Every thread that writes holds one.
     pub async fn enter(&self) -> OwnedRwLockReadGuard<()> {
         self.writers.clone().read_owned().await
@@ -165,21 +166,32 @@ impl Outputs {
         }
     }
 
-    /// Makes the files appear. Says which did, also when one could not.
-    pub async fn commit(&self, control: &Control) -> (Vec<Written>, Result<(), Failure>) {
+    pub fn is_empty(&self) -> bool {
+        self.state.lock().claims.is_empty()
+    }
+
+    /// Whether a file is to appear at this path.
+    pub fn claims(&self, path: &Path) -> bool {
+        self.state.lock().claims.contains_key(&identity(&resolved(path)))
+    }
+
+    /// Makes the files appear, and blocks. Notes which did, also when one could not.
+    pub fn commit(&self, execution: &Execution) -> Result<(), Failure> {
         let mut claims: Vec<Claim> = std::mem::take(&mut self.state.lock().claims).into_values().collect();
         claims.sort_by(|a, b| a.destination.path.cmp(&b.destination.path));
-        let token = control.token.clone();
-        let work = move || {
-            let mut landed = Vec::new();
-            let is_wanted = || if token.is_cancelled() { Err(Failure::Cancelled) } else { Ok(()) };
-            let ready = claims.iter_mut().try_for_each(|claim| is_wanted().and_then(|()| claim.complete()));
-            let placed = ready.and_then(|()| is_wanted()).and_then(|()| claims.iter().try_for_each(Claim::make_folder));
-            let done = placed
-                .and_then(|()| claims.iter().try_for_each(|claim| claim.land().map(|written| landed.push(written))));
-            (landed, done)
-        };
-        spawn_blocking(work).await.unwrap_or_else(|panic| (Vec::new(), Err(panic.into())))
+        let is_wanted = || if execution.control.token.is_cancelled() { Err(Failure::Cancelled) } else { Ok(()) };
+        claims.iter_mut().try_for_each(|claim| is_wanted().and_then(|()| claim.complete()))?;
+        is_wanted()?;
+        claims.iter().try_for_each(|claim| execution.retrying_here(&claim.destination.step, || claim.make_folder()))?;
+        for claim in &claims {
+            let written = match claim.destination.is_stream() {
+                // Part of it may have been sent.
+                true => claim.land()?,
+                false => execution.retrying_here(&claim.destination.step, || claim.land())?,
+            };
+            execution.landed.lock().push(written);
+        }
+        Ok(())
     }
 
     /// Removes whatever has not landed.

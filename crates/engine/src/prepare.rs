@@ -1,5 +1,7 @@
 //! Gets a step ready: works out its settings, checks what needs no fields, and opens it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde_json::Value;
 use weft_formats::spell::{to_json, to_text};
 use weft_model::{
@@ -10,10 +12,12 @@ use weft_model::{
 };
 
 use crate::{
+    call::PortRows,
     execution::Context,
     explain::Failure,
     expression::{Compiled, Parameters, Template, check_syntax, lone_row},
     flow::{Input, Opened, Shape},
+    stash::Spool,
     steps,
 };
 
@@ -73,10 +77,10 @@ fn compute(expression: &str, control: Option<Control>, parameters: &Parameters) 
     })
 }
 
-/// The ports on which a step's rows are counted. One that writes has no output, and counts under `out`.
+/// The ports on which a step's rows are counted. One that has no output, such as one that writes, counts under `out`.
 pub fn counted_ports(step: &Step) -> Vec<String> {
     let mut ports = step.outputs();
-    if step.settings.kind().about().family == Family::Target {
+    if step.settings.outputs().is_empty() {
         ports.insert(0, OUT.into());
     }
     ports
@@ -94,11 +98,43 @@ pub fn shape_of(port: usize, ports: &[String], opened: &Opened, context: &Contex
 /// Opens a step. A disabled one has no settings.
 pub async fn open(settings: Option<Settings>, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
     let opened = match settings {
-        _ if inputs.iter().any(|input| matches!(input.shape, Shape::Unknown)) => {
-            Ok(Opened::without_rows(Shape::Unknown))
+        _ if inputs.iter().any(|input| matches!(input.shape, Shape::Unknown)) => leave_unknown(context),
+        Some(settings) if settings.kind().about().family == Family::Source => {
+            open_source(settings, context, inputs).await
         }
         Some(settings) => steps::open(settings, context, inputs).await,
         None => Ok(inputs.into_iter().next().map_or(Opened::without_rows(Shape::Off), steps::pass_on)),
     };
     opened.map_err(|failure| failure.map(|problem| problem.in_step(&context.step)))
+}
+
+/// Stands for a step whose fields a check or preview cannot tell.
+pub fn leave_unknown(context: &Context) -> Result<Opened, Failure> {
+    let found = context.pipeline().steps.get_full(&context.step);
+    if let (Some(call), Some((place, _, Step { settings: Settings::PipelineOutput(output), .. }))) =
+        (&context.call, found)
+    {
+        let unknown = PortRows { port: output.port().into(), shape: Shape::Unknown, rows: Spool::default() };
+        call.outputs.lock().insert(place, unknown);
+    }
+    Ok(Opened::without_rows(Shape::Unknown))
+}
+
+/// A source can be tried again until it is open, as it has given no rows until then.
+async fn open_source(settings: Settings, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
+    if context.retry_of(&context.step).times == 0 {
+        return steps::open(settings, context, inputs).await;
+    }
+    let mut held = Vec::new();
+    for Input { shape, batches, name } in inputs {
+        held.push((shape, context.stash.hold(batches).await?, name));
+    }
+    let attempt = |is_last: bool| {
+        context.rejects.suspended.store(!is_last, Relaxed);
+        let replayed = held.iter().cloned().map(|(shape, rows, name)| Input { shape, batches: rows.replay(), name });
+        steps::open(settings.clone(), context, replayed.collect())
+    };
+    let opened = context.retrying(&context.step, attempt).await;
+    context.rejects.suspended.store(false, Relaxed);
+    opened
 }

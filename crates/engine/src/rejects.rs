@@ -2,7 +2,10 @@
 
 use std::{
     ops::Range,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use arrow::{
@@ -30,6 +33,8 @@ pub struct Rejects {
     sink: Option<Arc<Sink>>,
     schema: Arc<OnceLock<SchemaRef>>,
     first: Arc<Mutex<Option<Diagnostic>>>,
+    /// While it is set, a failed row fails the attempt, because another will follow.
+    pub suspended: Arc<AtomicBool>,
 }
 
 impl Rejects {
@@ -70,7 +75,8 @@ impl Context {
     /// Sends failed rows to the rejects port, or else fails with the first one's reason.
     pub async fn reject(&self, rows: &RecordBatch, failed: Failed) -> Result<(), Failure> {
         let Some((_, first)) = failed.first() else { return Ok(()) };
-        let (Some(sink), Some(schema)) = (&self.rejects.sink, self.rejects.schema.get()) else {
+        let sink = self.rejects.sink.as_ref().filter(|_| !self.rejects.suspended.load(Relaxed));
+        let (Some(sink), Some(schema)) = (sink, self.rejects.schema.get()) else {
             let mut problem = first.clone();
             let remedy = "To go on without such rows, send this step's failed rows to rejects.";
             problem.advice =

@@ -1,4 +1,4 @@
-//! Runs a pipeline: one task for each step, joined by queues. Its output lands only if all of them succeed.
+//! Runs a pipeline: one task for each step, joined by queues. A stage's output lands only if all of its steps succeed.
 
 use std::{
     collections::HashMap,
@@ -7,9 +7,10 @@ use std::{
 };
 
 use futures::TryStreamExt;
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use weft_model::{
-    Diagnostic, Port, Settings, StepId,
+    Diagnostic, Place, Port, Project, Settings,
     pipeline::{OnError, REJECTS},
     run::{RunReport, Status, Written},
 };
@@ -20,123 +21,146 @@ use crate::{
     explain::Failure,
     expression::Parameters,
     flow::{Batches, Input, Opened, Shape},
-    prepare::{self, counted_ports},
+    plan::{Plan, Planned, Prepared},
+    prepare,
     queue::Outlets,
     rejects::Rejects,
     sources::Sources,
 };
 
-/// The settings of each step that is not disabled.
-type Prepared = HashMap<StepId, Settings>;
+/// For each wire, by its place in the pipeline, what its first step has put on it.
+type Wires = Arc<Mutex<HashMap<usize, (Shape, Batches)>>>;
+type Tasks = JoinSet<Result<(), Failure>>;
 
 /// Runs the job, and blocks until it is over.
 pub fn run(job: &Job, control: &Control) -> RunReport {
     let started = Instant::now();
-    let (status, written, diagnostics) = match prepare(job) {
-        Ok((parameters, prepared)) => {
-            let work = execute(job.clone(), control.clone(), parameters, prepared);
-            block_on(work).unwrap_or_else(|failure| outcome(Err(failure), Vec::new(), Vec::new()))
+    let ended = match prepare(job) {
+        Ok((plan, parameters, prepared)) => {
+            let (job, control, sources) = (job.clone(), control.clone(), Arc::new(Sources::default()));
+            let start = move || Execution::new(&job, Mode::Run, parameters.clone(), &control, sources.clone());
+            block_on(async move { execute(start, &plan, &prepared).await })
+                .unwrap_or_else(|failure| Ended::new(Err(failure), Vec::new(), Vec::new()))
         }
-        Err(problems) => (Status::Invalid, Vec::new(), problems),
+        Err(problems) => Ended::invalid(problems),
     };
-    let is_known = job.project.runnable().any(|id| id.name == job.pipeline);
-    RunReport {
-        pipeline: job.pipeline.clone(),
-        status,
-        milliseconds: started.elapsed().as_millis() as u64,
-        counts: control.progress().counts,
-        written,
-        diagnostics: diagnostics.into_iter().map(|problem| if is_known { job.own(problem) } else { problem }).collect(),
-    }
+    ended.report(&job.project, &job.pipeline, control, started)
 }
 
-/// Finds every mistake that can be found before anything is read.
-fn prepare(job: &Job) -> Result<(Parameters, Prepared), Vec<Diagnostic>> {
-    let pipeline = job.project.to_run(&job.pipeline).map_err(|problem| vec![problem])?;
-    let parameters = Parameters::of(job, &pipeline).map_err(|problem| vec![problem])?;
-    if !parameters.missing.is_empty() {
-        return Err(parameters.missing.iter().map(|name| Parameters::ask_for(name)).collect());
-    }
-    let mut problems = pipeline.wiring_problems();
-    let mut prepared = Prepared::new();
-    for (id, step) in pipeline.steps.iter().filter(|(_, step)| !step.disabled) {
-        match prepare::settings_of(step, &parameters) {
-            Ok(settings) => _ = prepared.insert(id.clone(), settings),
-            Err(found) => problems.extend(found.into_iter().map(|problem| problem.in_step(id))),
+fn prepare(job: &Job) -> Result<(Plan, Parameters, Prepared), Vec<Diagnostic>> {
+    let plan = Plan::of(&job.project, &job.pipeline).map_err(|problem| vec![problem])?;
+    let parameters = Parameters::of(job, &plan.pipeline).map_err(|problem| vec![problem])?;
+    let prepared = plan.prepare(&parameters, Mode::Run)?;
+    Ok((plan, parameters, prepared))
+}
+
+/// Runs the stages in turn. `start` is called again if a source turns out to have other fields than its sample.
+pub async fn execute(start: impl Fn() -> Arc<Execution>, plan: &Plan, prepared: &Prepared) -> Ended {
+    'again: loop {
+        let (execution, wires) = (start(), Wires::default());
+        if plan.commits_early && execution.mode == Mode::Run {
+            execution.sources.scan_first();
         }
-    }
-    if problems.is_empty() { Ok((parameters, prepared)) } else { Err(problems) }
-}
-
-async fn execute(
-    job: Job,
-    control: Control,
-    parameters: Parameters,
-    prepared: Prepared,
-) -> (Status, Vec<Written>, Vec<Diagnostic>) {
-    let sources = Arc::new(Sources::default());
-    loop {
-        let execution = Execution::new(&job, Mode::Run, parameters.clone(), &control, sources.clone());
-        let mut tasks = JoinSet::new();
-        let attempted = control.token.run_until_cancelled(attempt(&execution, &prepared, &mut tasks)).await;
-        let mut result = attempted.unwrap_or(Err(Failure::Cancelled));
-        tasks.shutdown().await;
-        execution.outputs.wait_for_writers().await;
-
-        // Even a failure may only be the doing of a sample: the missing field may come in the last record.
-        let verdict = control.token.run_until_cancelled(sources.verify(&control)).await;
-        match verdict.unwrap_or(Err(Failure::Cancelled)) {
-            Ok(true) => {}
-            Ok(false) => {
-                control.start_again();
-                continue;
+        let (mut lost, mut result) = (Vec::new(), Ok(()));
+        for stage in 0..plan.stages.count {
+            result = match run_stage(&execution, plan, prepared, stage, &wires).await {
+                Some(Ok(warnings)) => execution.commit(&plan.stages, stage).await.map(|()| lost.extend(warnings)),
+                Some(Err(failure)) => Err(failure),
+                None => {
+                    execution.control.start_again();
+                    continue 'again;
+                }
+            };
+            execution.outputs.discard();
+            if result.is_err() {
+                break;
             }
-            Err(failure) if matches!(result, Ok(_) | Err(Failure::Misfit)) => result = Err(failure),
-            Err(_) => {}
         }
-        let mut written = Vec::new();
-        if result.is_ok() {
-            let committed;
-            (written, committed) = execution.outputs.commit(&control).await;
-            result = committed.and(result);
-        }
-        execution.outputs.discard();
-        let result = if control.token.is_cancelled() && result.is_err() { Err(Failure::Cancelled) } else { result };
-        return outcome(result, written, execution.take_notes());
+        let is_cancelled = execution.control.token.is_cancelled();
+        let result = result.map_err(|failure| if is_cancelled { Failure::Cancelled } else { failure });
+        let has_lost_rows = !lost.is_empty() || execution.has_lost_rows.load(Relaxed);
+        let status = result.map(|()| if has_lost_rows { Status::Rejected } else { Status::Done });
+        let written = std::mem::take(&mut *execution.landed.lock());
+        return Ended::new(status, written, [execution.take_notes(), lost].concat());
     }
 }
 
-/// `result` holds a warning for each step whose rejects no wire took.
-fn outcome(
-    result: Result<Vec<Diagnostic>, Failure>,
-    written: Vec<Written>,
-    mut notes: Vec<Diagnostic>,
-) -> (Status, Vec<Written>, Vec<Diagnostic>) {
-    let (status, problems) = match result {
-        Ok(lost) => (if lost.is_empty() { Status::Done } else { Status::Rejected }, lost),
-        Err(Failure::Invalid(problem)) => (Status::Invalid, vec![problem]),
-        Err(Failure::Failed(problem)) => (Status::Failed, vec![problem]),
-        Err(Failure::Cancelled) => (Status::Cancelled, Vec::new()),
-        Err(misfit) => {
-            (Status::Failed, vec![Diagnostic::error(misfit.to_string()).advise("Run again once it is at rest.")])
+/// Gives a warning for each step whose rejects no wire took, or `None` if the run must start again.
+async fn run_stage(
+    execution: &Arc<Execution>,
+    plan: &Plan,
+    prepared: &Prepared,
+    stage: usize,
+    wires: &Wires,
+) -> Option<Result<Vec<Diagnostic>, Failure>> {
+    let (control, mut tasks) = (&execution.control, Tasks::new());
+    let attempted =
+        control.token.run_until_cancelled(attempt(execution, plan, prepared, stage, wires, &mut tasks)).await;
+    let result = attempted.unwrap_or(Err(Failure::Cancelled));
+    tasks.shutdown().await;
+    execution.outputs.wait_for_writers().await;
+    if execution.mode != Mode::Run && result.is_ok() {
+        return Some(result);
+    }
+    // Even a failure may only be the doing of a sample: the missing field may come in the last record.
+    let verdict = control.token.run_until_cancelled(execution.sources.verify(control)).await;
+    match verdict.unwrap_or(Err(Failure::Cancelled)) {
+        Ok(false) => None,
+        Err(failure) if matches!(result, Ok(_) | Err(Failure::Misfit)) => Some(Err(failure)),
+        _ => Some(result),
+    }
+}
+
+#[derive(Clone)]
+pub struct Ended {
+    pub status: Status,
+    pub written: Vec<Written>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Ended {
+    fn new(result: Result<Status, Failure>, written: Vec<Written>, mut diagnostics: Vec<Diagnostic>) -> Self {
+        let (status, problem) = match result {
+            Ok(status) => (status, None),
+            Err(Failure::Invalid(problem)) => (Status::Invalid, Some(problem)),
+            Err(Failure::Failed(problem)) => (Status::Failed, Some(problem)),
+            Err(Failure::Cancelled) => (Status::Cancelled, None),
+            Err(misfit) => {
+                (Status::Failed, Some(Diagnostic::error(misfit.to_string()).advise("Run again once it is at rest.")))
+            }
+        };
+        diagnostics.extend(problem);
+        Self { status, written, diagnostics }
+    }
+
+    pub fn invalid(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { status: Status::Invalid, written: Vec::new(), diagnostics }
+    }
+
+    pub fn report(self, project: &Project, pipeline: &str, control: &Control, started: Instant) -> RunReport {
+        let place = || Place { asset: project.runnable().find(|id| id.name == pipeline), ..Place::default() };
+        RunReport {
+            pipeline: pipeline.into(),
+            status: self.status,
+            milliseconds: started.elapsed().as_millis() as u64,
+            counts: control.progress().counts,
+            written: self.written,
+            diagnostics: self.diagnostics.into_iter().map(|problem| problem.at(place())).collect(),
         }
-    };
-    notes.extend(problems);
-    (status, written, notes)
+    }
 }
 
 async fn attempt(
     execution: &Arc<Execution>,
+    plan: &Plan,
     prepared: &Prepared,
-    tasks: &mut JoinSet<Result<(), Failure>>,
+    stage: usize,
+    wires: &Wires,
+    tasks: &mut Tasks,
 ) -> Result<Vec<Diagnostic>, Failure> {
     let pipeline = execution.pipeline();
-    // For each wire, by its place in the pipeline, what its first step has put on it.
-    let mut wires: HashMap<usize, (Shape, Batches)> = HashMap::new();
     let mut contexts = Vec::new();
-    for id in pipeline.in_order() {
-        let step = &pipeline.steps[id];
-        let ports = counted_ports(step);
+    for Planned { id, ports, .. } in plan.steps.iter().filter(|step| plan.stages.of(&step.id) == stage) {
         let mut outlets = Outlets::new(execution.stash.clone());
         let leaving = pipeline.wires.iter().enumerate().filter(|(_, wire)| wire.from.step == *id);
         let leaving =
@@ -145,36 +169,50 @@ async fn attempt(
         let counters = ports.iter().map(|port| execution.control.counter(Port::new(id.clone(), port))).collect();
         let outlets = Arc::new(Counted { outlets, counters });
 
-        let mut rejects = Rejects::default();
-        if step.on_error == OnError::Reject {
-            // The step's task owns the outlets, so that they close when it ends.
-            let (outlets, port) = (Arc::downgrade(&outlets), ports.len() - 1);
-            rejects = Rejects::to(move |batch| {
-                let outlets = outlets.upgrade();
-                async move { outlets.ok_or(Failure::Cancelled)?.send(port, batch).await }
-            });
-        }
+        let rejects =
+            if pipeline.steps[id].on_error == OnError::Reject { outlets.rejects() } else { Rejects::default() };
         let context = Context { execution: execution.clone(), step: id.clone(), rejects };
         let inputs = pipeline.input_indices(id).into_iter().filter_map(|index| {
-            let (shape, batches) = wires.remove(&index)?;
+            let (shape, batches) = wires.lock().remove(&index)?;
             Some(Input { shape, batches, name: pipeline.wires[index].from.input_name() })
         });
         let inputs = inputs.collect();
         // A step may read its input before it knows its fields, so others may fail while it opens.
-        let opened = tokio::select! {
-            opened = prepare::open(prepared.get(id).cloned(), &context, inputs) => opened?,
-            Some(failure) = first_failure(tasks) => return Err(failure),
+        let opened = match prepared.get(id) {
+            Some(None) => prepare::leave_unknown(&context)?,
+            settings => tokio::select! {
+                opened = Box::pin(prepare::open(settings.cloned().flatten(), &context, inputs)) => opened?,
+                Some(failure) = first_failure(tasks) => return Err(failure),
+            },
         };
         for (index, port, batches) in leaving {
-            wires.insert(index, (prepare::shape_of(port, &ports, &opened, &context), batches));
+            let shape = prepare::shape_of(port, ports, &opened, &context);
+            if plan.stages.of(&pipeline.wires[index].to.step) == stage {
+                wires.lock().insert(index, (shape, batches));
+            } else {
+                tasks.spawn(keep_for_later(index, shape, batches, wires.clone(), execution.clone()));
+            }
         }
-        tasks.spawn(drive(opened, outlets, context.clone(), step.on_error));
+        tasks.spawn(drive(opened, outlets, context.clone()));
         contexts.push(context);
     }
     first_failure(tasks).await.map_or_else(|| Ok(contexts.iter().filter_map(lost_rejects).collect()), Err)
 }
 
-async fn first_failure(tasks: &mut JoinSet<Result<(), Failure>>) -> Option<Failure> {
+/// Holds the rows of a wire that ends in a later stage.
+async fn keep_for_later(
+    index: usize,
+    shape: Shape,
+    batches: Batches,
+    wires: Wires,
+    execution: Arc<Execution>,
+) -> Result<(), Failure> {
+    let rows = execution.stash.hold(batches).await?;
+    wires.lock().insert(index, (shape, rows.replay()));
+    Ok(())
+}
+
+async fn first_failure(tasks: &mut Tasks) -> Option<Failure> {
     // A task that panics cancels its readers, and its own error says more than theirs.
     let mut cancelled = None;
     while let Some(ended) = tasks.join_next().await {
@@ -193,18 +231,29 @@ struct Counted {
 }
 
 impl Counted {
+    /// The last port. The step's task owns the outlets, so that they close when it ends.
+    fn rejects(self: &Arc<Self>) -> Rejects {
+        let (outlets, port) = (Arc::downgrade(self), self.counters.len() - 1);
+        Rejects::to(move |batch| {
+            let outlets = outlets.upgrade();
+            async move { outlets.ok_or(Failure::Cancelled)?.send(port, batch).await }
+        })
+    }
+
     async fn send(&self, port: usize, batch: arrow::array::RecordBatch) -> Result<(), Failure> {
         self.counters[port].fetch_add(batch.num_rows() as u64, Relaxed);
         if batch.num_rows() == 0 { Ok(()) } else { self.outlets.send(port, batch).await }
     }
 }
 
-async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context, on_error: OnError) -> Result<(), Failure> {
+async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context) -> Result<(), Failure> {
+    let step = &context.pipeline().steps[&context.step];
+    // Neither how many rows are rejected nor a watermark must depend on how soon a Limit has had enough.
+    let may_end_early = step.on_error == OnError::Stop && !matches!(step.settings, Settings::Watermark(_));
     let work = async {
         while let Some((port, batch)) = opened.batches.try_next().await? {
             counted.send(port, batch).await?;
-            // How many rows are rejected must not depend on how soon a Limit has had enough.
-            if on_error == OnError::Stop && counted.outlets.is_abandoned() {
+            if may_end_early && counted.outlets.is_abandoned() {
                 break;
             }
             tokio::task::yield_now().await;
@@ -216,7 +265,7 @@ async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context, on_e
         work.await.map_err(|failure: Failure| failure.at_run_time().map(|problem| problem.in_step(&context.step)));
     counted.outlets.end(outcome.clone());
     match outcome {
-        Err(Failure::Failed(_)) if counted.outlets.is_wired() && on_error == OnError::Stop => Ok(()),
+        Err(Failure::Failed(_)) if counted.outlets.is_wired() && may_end_early => Ok(()),
         outcome => outcome,
     }
 }

@@ -7,7 +7,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs,
     io::{self, Read},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -27,6 +27,7 @@ use crate::{
     execution::{Context, Mode},
     explain::Failure,
     files::STANDARD_STREAM,
+    files::{locate, normalised},
     flow::{Items, from_blocking},
 };
 
@@ -40,11 +41,11 @@ pub struct Sources {
     opened: Mutex<HashMap<StepId, Reading>>,
     /// Set once every inference must be made from the whole source.
     exact: AtomicBool,
-    samples: Mutex<Vec<Sample>>,
+    samples: Arc<Mutex<Vec<Sample>>>,
     /// The sources of which a preview showed only a part.
     pub sampled: Mutex<HashSet<StepId>>,
     /// The files that a List files step has named, which rows may therefore name.
-    pub listed: Mutex<HashSet<PathBuf>>,
+    pub listed: Arc<Mutex<HashSet<PathBuf>>>,
     spooled: Mutex<HashMap<PathBuf, TempPath>>,
 }
 
@@ -76,6 +77,20 @@ fn stamps_of(source: &Source) -> Vec<Stamp> {
 }
 
 impl Sources {
+    /// A child has steps of its own, but the same files.
+    pub fn for_child(&self) -> Self {
+        Self { samples: self.samples.clone(), listed: self.listed.clone(), ..Self::default() }
+    }
+
+    /// Scans each source before it is read, for a run that cannot be taken back.
+    pub fn scan_first(&self) {
+        self.exact.store(true, Relaxed);
+    }
+
+    pub fn is_listed(&self, folder: &Path, path: &str) -> bool {
+        self.listed.lock().contains(&normalised(&locate(folder, path)))
+    }
+
     /// A source's fields, and as many of its rows as the mode calls for.
     pub async fn open(&self, source: Source, context: &Context) -> Result<(Arc<Inference>, Items<Chunk>), Failure> {
         let source = Arc::new(source);

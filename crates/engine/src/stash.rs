@@ -12,6 +12,7 @@ use std::{
 use arrow::{
     array::RecordBatch,
     buffer::Buffer,
+    datatypes::SchemaRef,
     ipc::{reader::StreamDecoder, writer::StreamWriter},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -30,6 +31,8 @@ pub struct Held {
     stash: Arc<Stash>,
     place: Place,
     pub bytes: usize,
+    pub rows: usize,
+    pub schema: SchemaRef,
 }
 
 enum Place {
@@ -43,10 +46,10 @@ impl Stash {
     }
 
     pub fn put(self: &Arc<Self>, batch: RecordBatch) -> Result<Held, Failure> {
-        let bytes = bytes_of(&batch);
+        let (bytes, rows, schema) = (bytes_of(&batch), batch.num_rows(), batch.schema());
         let fits = self.used.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|sum| *sum <= self.limit));
         let place = if fits.is_ok() { Place::Memory(batch) } else { self.spill(&batch)? };
-        Ok(Held { stash: self.clone(), place, bytes })
+        Ok(Held { stash: self.clone(), place, bytes, rows, schema })
     }
 
     /// Waits for all of the batches.
@@ -104,6 +107,10 @@ impl Drop for Held {
 pub struct Spool(pub Arc<Vec<Held>>);
 
 impl Spool {
+    pub fn rows(&self) -> u64 {
+        self.0.iter().map(|held| held.rows as u64).sum()
+    }
+
     pub fn bytes(&self) -> usize {
         self.0.iter().map(|held| held.bytes).sum()
     }

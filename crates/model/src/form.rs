@@ -51,6 +51,7 @@ pub enum TextKind {
     RowText,
     Structure,
     Mapping,
+    Pipeline,
     /// A record path.
     Records,
     /// A sheet of the workbook that the step reads.
@@ -65,7 +66,7 @@ impl TextKind {
 
     /// Whether its `${...}` may use the row, and so is left to the step.
     pub fn may_use_row(self) -> bool {
-        matches!(self, Self::SourcePath | Self::TargetPath | Self::RowText)
+        matches!(self, Self::SourcePath | Self::TargetPath | Self::RowText | Self::Pipeline)
     }
 }
 

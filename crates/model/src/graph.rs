@@ -38,17 +38,32 @@ impl Pipeline {
     }
 
     pub fn would_cycle(&self, wire: &Wire) -> bool {
-        wire.from.step == wire.to.step || self.downstream_of(&wire.to.step).contains(&wire.from.step)
+        self.leads_to(&wire.to.step, &wire.from.step)
     }
 
-    /// The steps, each after all that feed it. Steps on a cycle, or behind one, are left out.
+    /// Each wire and after link, as the step that comes first and the one that depends on it.
+    fn dependencies(&self) -> impl Iterator<Item = (&StepId, &StepId)> {
+        self.wires.iter().map(|wire| (&wire.from.step, &wire.to.step)).chain(self.after_links())
+    }
+
+    /// Whether `to` is `from`, or depends on it by wires and after links.
+    pub fn leads_to(&self, from: &StepId, to: &StepId) -> bool {
+        let (mut reached, mut pending) = (HashSet::from([from]), vec![from]);
+        while let Some(step) = pending.pop() {
+            let next = self.dependencies().filter(|(first, _)| *first == step).map(|(_, then)| then);
+            pending.extend(next.filter(|step| reached.insert(step)));
+        }
+        reached.contains(to)
+    }
+
+    /// The steps, each after all that it depends on. Steps on a cycle, or behind one, are left out.
     pub fn in_order(&self) -> Vec<&StepId> {
         let mut waiting: HashMap<&StepId, usize> = self.steps.keys().map(|id| (id, 0)).collect();
         let mut feeds: HashMap<&StepId, Vec<&StepId>> = HashMap::new();
-        for wire in self.wires.iter().filter(|wire| self.steps.contains_key(&wire.from.step)) {
-            if let Some(count) = waiting.get_mut(&wire.to.step) {
+        for (first, then) in self.dependencies().filter(|(first, _)| self.steps.contains_key(*first)) {
+            if let Some(count) = waiting.get_mut(then) {
                 *count += 1;
-                feeds.entry(&wire.from.step).or_default().push(&wire.to.step);
+                feeds.entry(first).or_default().push(then);
             }
         }
         let mut ready: VecDeque<&StepId> = self.steps.keys().filter(|id| waiting[id] == 0).collect();
@@ -85,7 +100,7 @@ impl Pipeline {
                 problems.push(problem.in_step(id));
             }
         }
-        problems.extend(self.cycle());
+        problems.extend(self.loose_after_links().chain(self.cycle()));
         problems
     }
 
@@ -116,11 +131,14 @@ impl Pipeline {
         // Each stuck step is fed by another, so walking backwards must come round.
         let mut path = vec![self.steps.keys().find(is_stuck)?];
         loop {
-            let feeder = self.wires_into(path.last()?).map(|wire| &wire.from.step).find(is_stuck)?;
+            let last = *path.last()?;
+            let feeder =
+                self.dependencies().filter(|(_, then)| *then == last).map(|(first, _)| first).find(is_stuck)?;
             if let Some(start) = path.iter().position(|id| *id == feeder) {
                 let names: Vec<&str> = [feeder].iter().chain(path[start..].iter().rev()).map(|id| &*id.0).collect();
-                let cause = format!("the wires form a cycle: {}", names.join(" -> "));
-                return Some(Diagnostic::error(cause).advise("Remove one of these wires.").in_step(feeder));
+                let links = if self.downstream_of(feeder).contains(feeder) { "wires" } else { "links" };
+                let cause = format!("the {links} form a cycle: {}", names.join(" -> "));
+                return Some(Diagnostic::error(cause).advise(format!("Remove one of these {links}.")).in_step(feeder));
             }
             path.push(feeder);
         }

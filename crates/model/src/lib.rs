@@ -24,6 +24,7 @@ pub mod rename;
 pub mod reversing;
 pub mod run;
 pub mod setting;
+pub mod stages;
 pub mod steps;
 pub mod structure;
 pub mod structure_edit;

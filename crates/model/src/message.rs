@@ -61,6 +61,11 @@ pub enum Request {
         step: StepId,
         pinned: bool,
     },
+    /// Forgets a watermark of the launch's environment.
+    ResetWatermark {
+        launch: Launch,
+        name: String,
+    },
     Run(Launch),
     Cancel,
     /// Runs these tests in turn. With `update`, one that differs comes back expecting what was found.

@@ -1,6 +1,6 @@
 //! A pipeline: steps joined by wires, with typed parameters.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -101,6 +101,31 @@ pub enum OnError {
     Reject,
 }
 
+/// How a step that reaches outside tries again after a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retry {
+    /// How many more times to try.
+    pub times: u32,
+    /// The wait before the first of them. Each later wait is twice as long, up to five minutes.
+    pub milliseconds: u64,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { times: 0, milliseconds: 1000 }
+    }
+}
+
+impl Retry {
+    /// How long to wait after each failure that is not the last.
+    pub fn waits(self) -> impl ExactSizeIterator<Item = Duration> {
+        let longest = self.milliseconds.max(300_000);
+        let wait = move |failures| self.milliseconds.saturating_mul(2u64.saturating_pow(failures)).min(longest);
+        (0..self.times).map(wait).map(Duration::from_millis)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
@@ -114,6 +139,11 @@ pub struct Step {
     pub computed: IndexMap<String, Expression>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_error: OnError,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry: Retry,
+    /// The steps that must have finished, and their output have landed, before this one starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: Vec<StepId>,
     /// A disabled step passes on the rows of its first input unchanged, and reads and writes nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub disabled: bool,
@@ -122,7 +152,15 @@ pub struct Step {
 impl Step {
     pub fn new(name: impl Into<String>, settings: impl Into<Settings>) -> Self {
         let (name, settings) = (name.into(), settings.into());
-        Self { name, settings, computed: IndexMap::new(), on_error: OnError::Stop, disabled: false }
+        Self {
+            name,
+            settings,
+            computed: IndexMap::new(),
+            on_error: OnError::Stop,
+            retry: Retry::default(),
+            after: Vec::new(),
+            disabled: false,
+        }
     }
 
     pub fn inputs(&self) -> Vec<Input<'_>> {

@@ -24,6 +24,8 @@ pub struct Summary {
     pub would_write: Vec<Written>,
     /// The steps whose pinned rows were used.
     pub pinned: Vec<StepId>,
+    /// The name and value of each watermark of the environment.
+    pub watermarks: Vec<(String, String)>,
     pub milliseconds: u64,
 }
 

@@ -72,4 +72,6 @@ text_settings! {
     StructureName = "structure";
     /// The name of a mapping of the project.
     MappingName = "mapping";
+    /// The name of a pipeline of the project. Its `${...}` may use the row.
+    PipelineName = "pipeline";
 }

@@ -1,10 +1,10 @@
 //! Gestures that last. Each changes the pipeline once, when the pointer is let go.
 
 use egui::{Key, Pos2, Rect, Stroke, StrokeKind, Ui, Vec2};
-use weft_model::{Port, Wire, edit::Edit, pipeline::Note};
+use weft_model::{Port, StepId, Wire, edit::Edit, pipeline::Note};
 
 use super::{
-    Canvas,
+    Canvas, after,
     layout::{self, STEP},
     scene::{Scene, Side, curve},
 };
@@ -31,6 +31,8 @@ pub enum Drag {
         side: Side,
         lifted: Option<Wire>,
     },
+    /// An after link from this step.
+    After(StepId),
 }
 
 impl Canvas {
@@ -52,6 +54,7 @@ impl Canvas {
             Drag::Select { from, kept } => {
                 select_box(ui, scene, Rect::from_two_pos(self.camera.on_screen(from), pointer), kept)
             }
+            Drag::After(first) => after::continue_drag(ui, scene, &first, pointer, is_over),
             Drag::Move { .. } if is_over => self.drop_moved(ui, scene, splicing),
             Drag::Move { .. } => ui.set_cursor_icon(egui::CursorIcon::Grabbing),
             Drag::Wire { anchor, side, lifted } if is_over => self.drop_wire(scene, (anchor, side), lifted, pointer),

@@ -64,13 +64,16 @@ fn arrange(pipeline: &Pipeline, corner: Pos2) -> Vec<(StepId, Position)> {
         let fed = pipeline.wires_from(id).filter_map(|wire| column_of.get(&wire.to.step));
         column_of[id] = fed.min().map_or(0, |column| column.saturating_sub(1));
     }
+    let stages = pipeline.stages();
     let mut placed: IndexMap<&StepId, Pos2> = IndexMap::new();
     for column in 0..=column_of.values().copied().max().unwrap_or(0) {
         let members = column_of.iter().filter(|(_, own)| **own == column).map(|(id, _)| *id);
         let mut wishes: Vec<_> = members.map(|id| (id, wished_level(pipeline, id, &placed))).collect();
         wishes.sort_by(|(a, a_level), (b, b_level)| {
             let by_level = a_level.unwrap_or(f32::MAX).total_cmp(&b_level.unwrap_or(f32::MAX));
-            by_level.then_with(|| port_rank(pipeline, a).cmp(&port_rank(pipeline, b)))
+            by_level
+                .then_with(|| stages.of(a).cmp(&stages.of(b)))
+                .then_with(|| port_rank(pipeline, a).cmp(&port_rank(pipeline, b)))
         });
         let mut floor = None;
         for (id, wish) in wishes {

@@ -1,5 +1,6 @@
 //! The pipeline canvas, drawn with egui's painter.
 
+mod after;
 mod camera;
 mod drag;
 pub mod layout;
@@ -58,7 +59,9 @@ impl Canvas {
         notes::show(self, ui, &scene);
         let hovered = background.hover_pos().and_then(|point| scene.wire_near(point, CLICK_REACH));
         wires::show(self, ui, &scene, splicing.or(hovered));
+        after::show_links(ui, &scene);
         steps::show(self, ui, &scene);
+        after::show_grip(self, ui, &scene);
         splicing.into_iter().for_each(|wire| wires::paint_over_steps(ui, &scene, wire));
         self.answer_background(ui, &background, &scene);
         self.continue_drag(ui, &scene, splicing);
@@ -184,7 +187,7 @@ impl Canvas {
             self.drag = Some(Drag::Move { from: self.camera.on_canvas(from), moved });
         }
         menu(Popup::context_menu(response), |ui| {
-            let of_steps = [Command::Rename, Command::ToggleDisabled, Command::TogglePinned];
+            let of_steps = [Command::Rename, Command::ToggleDisabled, Command::TogglePinned, Command::Extract];
             if !workspace.selection.steps.is_empty() {
                 of_steps.iter().for_each(|command| command.menu_row(ui, workspace));
                 menu_divider(ui);

@@ -3,7 +3,7 @@
 use egui::{Align2, Color32, CursorIcon, Painter, Pos2, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetType, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
-    AssetId, Diagnostic, Port, Settings, Severity, Step, StepId,
+    Diagnostic, Port, Severity, Step, StepId,
     pipeline::{IN, OUT, REJECTS},
     steps::Arity,
 };
@@ -12,10 +12,12 @@ use super::{
     Canvas,
     drag::Drag,
     scene::{Scene, Side},
+    takes_rows,
 };
 use crate::{
     action::{Link, Placement, ProjectAction, Selection},
     command::Command,
+    composition::child_of,
     dialog::Dialog,
     theme::{Colors, colors, radius, size, space, step_icon, text},
     widgets::{describe, describe_value, paint_icon, paint_line, prose},
@@ -85,11 +87,9 @@ pub fn show(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
         describe_value(&response, state.look(colors(ui)).0);
         canvas.answer_item(ui, &response, Selection::of_step(id), workspace);
         if response.double_clicked() {
-            match &step.settings {
-                Settings::RunMapping(run) if workspace.project().mappings.contains_key(&*run.mapping) => {
-                    workspace.act(ProjectAction::Open(AssetId::mapping(&*run.mapping)))
-                }
-                _ => workspace.act(Command::Rename),
+            match child_of(workspace, step) {
+                Some(child) => workspace.act(ProjectAction::Open(child)),
+                None => workspace.act(Command::Rename),
             }
         }
         if let Some(problem) = worst.filter(|problem| problem.severity > Severity::Note) {
@@ -167,8 +167,9 @@ fn show_port(canvas: &mut Canvas, ui: &Ui, scene: &Scene, port: Port, side: Side
     let wire =
         pipeline.wires.iter().rev().find(|wire| port == *if side == Side::Input { &wire.to } else { &wire.from });
     // Few readers have an input, so theirs shows only while a wire could be dropped on it.
+    let step = &pipeline.steps[&port.step];
     let is_optional =
-        side == Side::Input && pipeline.steps[&port.step].inputs().iter().all(|input| input.arity == Arity::Optional);
+        side == Side::Input && !takes_rows(step) && step.inputs().iter().all(|input| input.arity == Arity::Optional);
     if is_optional && wire.is_none() && !matches!(canvas.drag, Some(Drag::Wire { side: Side::Output, .. })) {
         return;
     }

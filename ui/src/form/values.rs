@@ -68,6 +68,7 @@ impl FormView<'_> {
             TextKind::Condition => self.condition(ui, spot, current),
             TextKind::Expression | TextKind::Query | TextKind::RowText => self.expression(ui, spot, kind, current),
             TextKind::FieldOrExpression => self.field_or_expression(ui, spot, current),
+            TextKind::Pipeline => self.pipeline_name(ui, spot, current),
             TextKind::SourcePath | TextKind::TargetPath => self.path(ui, spot, kind, current),
             TextKind::Plain | TextKind::NewName | TextKind::PortName => {
                 self.input(ui, spot).hint(&default_hint(spot.setting)).live(ui, current)
@@ -170,6 +171,18 @@ impl FormView<'_> {
             ui.request_discard("a list became an editor");
         }
         fields.get(picked).cloned()
+    }
+
+    /// A list of what can be run, which ends in a way to build the name from an expression.
+    fn pipeline_name(&self, ui: &mut Ui, spot: &Spot, current: &str) -> Option<String> {
+        if current.contains("${") || ui.memory(|memory| memory.has_focus(ui.id().with("expression"))) {
+            return self.expression(ui, spot, TextKind::RowText, current);
+        }
+        let named =
+            |asset: weft_model::AssetId| (Item::new(&asset.name).icon(asset_icon(asset.kind)), asset.name.into());
+        let built = (Item::new("A name from an expression…").icon(icon::FUNCTION), format!("{current}${{}}").into());
+        self.show_select(ui, spot, self.workspace.project().runnable().map(named).chain([built]).collect(), spot.value);
+        None
     }
 
     fn path(&self, ui: &mut Ui, spot: &Spot, kind: TextKind, current: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use weft_model::{
     AssetId, AssetKind, Kind, Step,
     change::AssetChange,
     field::free_name,
-    steps::{Family, RunMapping},
+    steps::{Family, RunMapping, RunPipeline},
 };
 
 use super::{full_title_of, title_of};
@@ -247,6 +247,9 @@ fn heading(ui: &mut Ui, title: &str, end: impl FnOnce(&mut Ui)) {
 fn step_of(workspace: &Workspace, asset: &AssetId) -> Option<Step> {
     if let Some(mapping) = workspace.project().mappings.get(&asset.name).filter(|_| asset.kind == AssetKind::Mapping) {
         return Some(Step::new(&asset.name, RunMapping::of(&asset.name, mapping)));
+    }
+    if let Some(child) = workspace.project().pipelines.get(&asset.name).filter(|_| asset.kind == AssetKind::Pipeline) {
+        return Some(Step::new(&asset.name, RunPipeline::of(&asset.name, child)));
     }
     let structure = workspace.project().structures.get(&asset.name).filter(|_| asset.kind == AssetKind::Structure)?;
     Some(structure.reader(&asset.name))

@@ -106,7 +106,13 @@ impl Workspace {
             let Some(pipeline) = project.pipelines.get_mut(name) else { return Ok(()) };
             // Steps that a text editor added have no place yet, and would wander as the pipeline changes.
             pipeline.apply(Edit::Move(layout::missing_positions(pipeline)), known)?;
-            pipeline.apply(edit, known).map(|()| project.follow_mappings())
+            pipeline.apply(edit.clone(), known)?;
+            if let Edit::RenameParameter { from, to } = &edit {
+                project.follow_parameter(name, from, to);
+            }
+            project.follow_child_ports();
+            project.follow_mappings();
+            Ok(())
         })?;
         // A renamed step has a new id, and stays selected.
         let renamed = renamed.and_then(|index| Some(self.pipeline()?.1.steps.get_index(index)?.0.clone()));

@@ -2,7 +2,7 @@
 
 use egui::Context;
 use weft_model::{
-    Asset, AssetId, AssetKind, Diagnostic, Pipeline,
+    Asset, AssetId, AssetKind, Diagnostic, Pipeline, StepId,
     change::AssetChange,
     edit::Edit,
     field::free_name,
@@ -40,7 +40,7 @@ impl Workspace {
             Command::Run => self.runs.current.is_none(),
             Command::Delete => !self.selection.is_empty(),
             Command::Cut | Command::Copy | Command::Duplicate => !steps.is_empty() || !notes.is_empty(),
-            Command::ToggleDisabled => !steps.is_empty(),
+            Command::ToggleDisabled | Command::Extract => !steps.is_empty(),
             Command::Rename => steps.len() == 1,
             Command::TogglePinned => self.selection.only_step().is_some_and(|step| {
                 let output = self.pipeline().and_then(|(_, pipeline)| pipeline.main_output(step));
@@ -122,12 +122,28 @@ impl Workspace {
                 steps.into_iter().for_each(|step| self.act(Request::Pin { pinned: !self.is_pinned(&step), step }));
                 self.invalidate();
             }
+            Command::Extract => self.extract(&steps)?,
             Command::Tidy => {
                 self.edit_now(Edit::Move(layout::tidy(pipeline)))?;
                 self.obey(Command::ZoomToFit, ctx)?;
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    fn extract(&mut self, steps: &[StepId]) -> Result<(), Diagnostic> {
+        let Some((parent, pipeline)) = self.pipeline() else { return Ok(()) };
+        let (parent, placed) = (parent.to_owned(), layout::missing_positions(pipeline));
+        let name = free_name(&format!("{parent}_part"), |name| self.project().has_name(AssetKind::Pipeline, name));
+        let pinned = steps.iter().filter(|step| self.is_pinned(step)).cloned().collect::<Vec<_>>();
+        self.edit_now(Edit::Move(placed))?;
+        self.invalidate();
+        let known = &self.preview.summary;
+        self.document.change(None, |project| project.extract(&parent, steps, &name, known).map(drop))?;
+        pinned.into_iter().for_each(|step| self.act(Request::Pin { step, pinned: false }));
+        let call = self.pipeline().and_then(|(_, pipeline)| pipeline.steps.keys().next_back()).map(Selection::of_step);
+        self.set_selection(call.unwrap_or_default());
         Ok(())
     }
 

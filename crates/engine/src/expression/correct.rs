@@ -8,7 +8,7 @@ use datafusion::{
     error::{DataFusionError, Result},
     functions_nested::expr_fn::{array_append, array_concat, array_prepend},
     logical_expr::{
-        Expr, Operator, binary_expr, lit,
+        Expr, Operator, binary_expr, ident, lit,
         planner::{ExprPlanner, PlannerResult, RawBinaryExpr},
     },
     sql::sqlparser::ast::BinaryOperator,
@@ -21,6 +21,7 @@ use super::{
     kernel::Typed,
     mark::{Mark, Marks},
     paths,
+    reuse::column_of,
 };
 use crate::explain;
 
@@ -48,6 +49,9 @@ impl Marks {
         let now = self.parameters.started;
         Ok(match mark {
             Mark::Align => left.expr,
+            Mark::Parameter(name) if fields.has_column_with_unqualified_name(&column_of(name)) => {
+                ident(column_of(name))
+            }
             Mark::Parameter(name) => lit(self.parameters.get(name).map_err(explain::carry)?.clone()),
             Mark::Arithmetic(operation) => arithmetic::plan(*operation, left, right, &self.text)?,
             Mark::Power => arithmetic::power(left, right, &self.text)?.expr,

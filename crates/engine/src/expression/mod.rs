@@ -15,6 +15,7 @@ mod mark;
 mod parameters;
 mod parse;
 mod paths;
+mod reuse;
 mod template;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use arrow::{
     datatypes::{DataType, Schema, SchemaRef},
 };
 use datafusion::{
-    common::DFSchema,
+    common::{DFSchema, ScalarValue},
     logical_expr::{Expr, LogicalPlan, TableSource, simplify::SimplifyContext},
     optimizer::simplify_expressions::ExprSimplifier,
     physical_expr::{PhysicalExpr, expressions::Column},
@@ -44,7 +45,7 @@ use self::{
 };
 pub use self::{
     catalog::{base_state, functions},
-    parameters::Parameters,
+    parameters::{Given, Parameters},
     paths::pick,
     template::{Part, Template},
 };
@@ -59,10 +60,20 @@ pub struct Compiled {
     physical: Arc<dyn PhysicalExpr>,
     pub data_type: DataType,
     pub uses_row: bool,
+    /// The values of the parameters that it reads as columns, behind the rows' first `width`.
+    bound: Arc<[ScalarValue]>,
+    width: usize,
 }
 
 impl Compiled {
     pub fn new(text: &str, schema: &SchemaRef, parameters: &Parameters) -> Result<Self, Diagnostic> {
+        match &parameters.kept {
+            Some(kept) => kept.compile(text, schema, parameters),
+            None => Self::afresh(text, schema, parameters),
+        }
+    }
+
+    fn afresh(text: &str, schema: &SchemaRef, parameters: &Parameters) -> Result<Self, Diagnostic> {
         let fields = DFSchema::try_from(schema.clone()).map_err(explain::datafusion)?;
         let logical = plan(text, parameters, &Tables::new(), Tokens::expression, |planner, syntax| {
             planner.sql_to_expr(syntax, &fields, &mut PlannerContext::new())
@@ -70,7 +81,7 @@ impl Compiled {
         let uses_row = logical.any_column_refs();
         let physical = physical(logical, fields).map_err(explain::datafusion)?;
         let data_type = values::normal_type(&physical.data_type(schema).map_err(explain::datafusion)?);
-        Ok(Self { physical, data_type, uses_row })
+        Ok(Self { physical, data_type, uses_row, bound: Arc::default(), width: schema.fields().len() })
     }
 
     /// An expression that must be true or false.
@@ -87,13 +98,15 @@ impl Compiled {
         if rows.num_rows() == 0 {
             return Ok(new_empty_array(&self.data_type));
         }
+        let widened = (!self.bound.is_empty()).then(|| reuse::widen(rows, self.width, &self.bound)).transpose()?;
+        let rows = widened.as_ref().unwrap_or(rows);
         let computed = self.physical.evaluate(rows).and_then(|value| value.into_array(rows.num_rows()));
         values::conform(&computed.map_err(explain::datafusion)?, &self.data_type)
     }
 
     /// The field's index, if the expression is nothing but a field.
     pub fn field_index(&self) -> Option<usize> {
-        self.physical.downcast_ref::<Column>().map(Column::index)
+        self.physical.downcast_ref::<Column>().map(Column::index).filter(|index| *index < self.width)
     }
 
     /// For which rows a condition is true. Null counts as false.

@@ -19,7 +19,7 @@ use weft_model::{
     steps::run_mapping::Argument,
 };
 
-use super::{Compiled, lone_row};
+use super::{Compiled, lone_row, reuse::Kept};
 use crate::{Job, explain, values};
 
 #[derive(Clone, Debug)]
@@ -29,6 +29,23 @@ pub struct Parameters {
     pub missing: Vec<String>,
     /// What `now()` gives throughout the run.
     pub started: DateTime<Utc>,
+    /// The project's variables, which a child sees even where a parameter hides them here.
+    variables: Arc<IndexMap<String, ScalarValue>>,
+    /// The parameters whose values a caller took from its rows.
+    from_rows: Vec<String>,
+    /// The expressions that the run's children have compiled.
+    for_children: Arc<Kept>,
+    /// The same, in a child.
+    pub(super) kept: Option<Arc<Kept>>,
+}
+
+/// What a caller gives for a parameter.
+pub struct Given<'a> {
+    pub name: &'a str,
+    /// One value, or `None` where a check cannot know it.
+    pub value: Option<ArrayRef>,
+    /// Whether it comes from a row.
+    pub is_data: bool,
 }
 
 impl Parameters {
@@ -43,14 +60,72 @@ impl Parameters {
         for (name, variable) in &variables {
             values.insert(name.clone(), parse("variable", name, variable.kind, Some(&variable.value))?);
         }
-        let mut missing = Vec::new();
+        let (mut missing, unhidden) = (Vec::new(), Arc::new(values.clone()));
         for (name, parameter) in &pipeline.parameters {
             let variable = variables.get(name).map(|variable| &variable.value);
             let text = job.parameters.get(name).or(parameter.default.as_ref()).or(variable);
             missing.extend(text.is_none().then(|| name.clone()));
             values.insert(name.clone(), parse("parameter", name, parameter.kind, text.map(String::as_str))?);
         }
-        Ok(Self { values: Arc::new(values), missing, started: Utc::now() })
+        Ok(Self {
+            values: Arc::new(values),
+            missing,
+            started: Utc::now(),
+            variables: unhidden,
+            from_rows: Vec::new(),
+            for_children: Arc::default(),
+            kept: None,
+        })
+    }
+
+    /// The parameters of a pipeline that this one runs.
+    pub fn for_call(&self, declared: &IndexMap<String, Parameter>, given: &[Given]) -> Result<Self, Diagnostic> {
+        let (mut values, mut missing, mut from_rows) = ((*self.variables).clone(), Vec::new(), Vec::new());
+        for (name, Parameter { kind, default, .. }) in declared {
+            let is_own = |value: &&ScalarValue| default.is_none() || self.variables.get(name) != Some(value);
+            let inherited = || {
+                let value = self.values.get(name).filter(is_own)?.to_array().ok();
+                Some((value.filter(|_| !self.missing.contains(name)), self.from_rows.contains(name)))
+            };
+            let given = given.iter().find(|given| given.name == name).map(|given| (given.value.clone(), given.is_data));
+            let source = given.or_else(inherited);
+            from_rows.extend(source.as_ref().is_some_and(|(_, is_data)| *is_data).then(|| name.clone()));
+            let value = match source {
+                Some((Some(value), _)) => convert(name, *kind, &value),
+                Some((None, _)) => {
+                    missing.push(name.clone());
+                    parse("parameter", name, *kind, None)
+                }
+                None if default.is_some() => parse("parameter", name, *kind, default.as_deref()),
+                None => Err(Diagnostic::error(format!("the child's parameter `{name}` has no value"))
+                    .advise("Give it one here.")),
+            };
+            values.insert(name.clone(), value.map_err(|problem| problem.in_setting("/parameters"))?);
+        }
+        let (variables, for_children) = (self.variables.clone(), self.for_children.clone());
+        let kept = Some(for_children.clone());
+        Ok(Self { values: Arc::new(values), missing, started: self.started, variables, from_rows, for_children, kept })
+    }
+
+    /// Whether the expression names a parameter whose value a caller took from its rows.
+    pub fn comes_from_rows(&self, sql: &str) -> bool {
+        let is_one = |name: &str| self.from_rows.iter().any(|known| known.to_lowercase() == name.to_lowercase());
+        !self.from_rows.is_empty()
+            && tokens(sql).into_iter().any(|token| is_one(sql[token.span].trim_start_matches('$')))
+    }
+
+    /// The values as one would type them. Those that are null are left out.
+    pub fn spelled<'a>(&self, names: impl Iterator<Item = &'a String>) -> IndexMap<String, String> {
+        let spell = |name: &String| {
+            let value = self.values.get(name)?.to_array().ok()?;
+            let texts = if *value.data_type() == types::JSON {
+                arrow::compute::cast(&value, &types::TEXT).ok()?
+            } else {
+                value
+            };
+            Some((name.clone(), to_text(&texts).ok()?.iter().next()??.into()))
+        };
+        names.filter_map(spell).collect()
     }
 
     /// The parameters of a mapping that this pipeline runs.
@@ -120,6 +195,21 @@ impl Parameters {
     pub fn has_exactly(&self, name: &str) -> bool {
         self.values.contains_key(name)
     }
+}
+
+/// A value that a caller gave, in the parameter's type. Text is read as if it had been typed.
+fn convert(name: &str, kind: ParameterType, value: &ArrayRef) -> Result<ScalarValue, Diagnostic> {
+    let fitting = match (kind, value.data_type()) {
+        (ParameterType::Text | ParameterType::Path, &types::TEXT)
+        | (ParameterType::Integer, DataType::Int64)
+        | (ParameterType::Decimal, DataType::Decimal128(..))
+        | (ParameterType::Boolean, DataType::Boolean)
+        | (ParameterType::Date, DataType::Date32)
+        | (ParameterType::Timestamp, DataType::Timestamp(..)) => value.clone(),
+        (ParameterType::Json, other) if *other != types::TEXT => values::cast(value, &types::JSON, None)?,
+        _ => return parse("parameter", name, kind, to_text(value)?.iter().flatten().next()),
+    };
+    ScalarValue::try_from_array(&fitting, 0).map_err(explain::datafusion)
 }
 
 fn parse(what: &str, name: &str, kind: ParameterType, text: Option<&str>) -> Result<ScalarValue, Diagnostic> {

@@ -159,6 +159,9 @@ impl Preview {
         self.summary.diagnostics = problems.into_iter().map(|problem| self.job.own(problem)).collect();
         self.unwritten = std::mem::take(&mut execution.outputs.would_write.lock());
         self.summary.would_write = self.unwritten.iter().map(|file| file.written.clone()).collect();
+        // A Watermark step reports a file that cannot be read.
+        let marks = crate::Watermarks::of(&self.job).all().unwrap_or_default();
+        self.summary.watermarks = marks.into_iter().map(|(name, mark)| (name, mark.value)).collect();
         self.summary.ports =
             self.ports.iter().map(|(port, captured)| summarise(port, captured, execution.mode)).collect();
     }

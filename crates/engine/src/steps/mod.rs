@@ -15,9 +15,11 @@ mod join;
 mod limit;
 mod list_files;
 mod lookup;
+mod move_file;
 mod nest;
 mod parse_text;
 mod pivot;
+mod ports;
 mod read_file;
 mod router;
 mod rows;
@@ -25,18 +27,21 @@ mod sample;
 mod sort;
 mod split_text;
 mod sql;
+mod stop;
 mod union;
 mod unpivot;
 mod validate;
+mod watermark;
 mod window;
 mod write_file;
 
 use weft_model::Settings;
 
-pub use self::{fields::rows_before, flatten::Items, join::join, sql::check_query};
+pub use self::{fields::rows_before, flatten::Items, join::join, sql::check_query, watermark::passes};
 use crate::{
     execution::Context,
     explain::Failure,
+    expression::lone_row,
     flow::{Flow, Input, Opened, Shape},
 };
 
@@ -65,6 +70,7 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Check(step) => step.open(context, inputs).await,
         Settings::Clean(step) => step.open(context, inputs).await,
         Settings::Compare(step) => step.open(context, inputs).await,
+        Settings::DeleteFile(step) => step.open(context, inputs).await,
         Settings::Distinct(step) => step.open(context, inputs).await,
         Settings::Fields(step) => step.open(context, inputs).await,
         Settings::Filter(step) => step.open(context, inputs).await,
@@ -78,18 +84,24 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Nest(step) => step.open(context, inputs).await,
         Settings::ParseText(step) => step.open(context, inputs).await,
         Settings::Pivot(step) => step.open(context, inputs).await,
+        Settings::MoveFile(step) => step.open(context, inputs).await,
+        Settings::PipelineInput(step) => step.open(context, inputs).await,
+        Settings::PipelineOutput(step) => step.open(context, inputs).await,
         Settings::ReadFile(step) => step.open(context, inputs).await,
         Settings::Router(step) => step.open(context, inputs).await,
         Settings::Rows(step) => step.open(context, inputs).await,
         Settings::RunMapping(step) => crate::mapping::open(step, context, inputs).await,
         Settings::Sample(step) => step.open(context, inputs).await,
+        Settings::RunPipeline(step) => crate::call::open(step, context, inputs).await,
         Settings::Sort(step) => step.open(context, inputs).await,
         Settings::SplitText(step) => step.open(context, inputs).await,
         Settings::Sql(step) => step.open(context, inputs).await,
+        Settings::Stop(step) => step.open(context, inputs).await,
         Settings::Union(step) => step.open(context, inputs).await,
         Settings::Unpivot(step) => step.open(context, inputs).await,
         Settings::Validate(step) => step.open(context, inputs).await,
         Settings::Window(step) => step.open(context, inputs).await,
+        Settings::Watermark(step) => step.open(context, inputs).await,
         Settings::WriteFile(step) => step.open(context, inputs).await,
     }
 }
@@ -104,6 +116,11 @@ fn only(inputs: Vec<Input>) -> Result<Flow, Shape> {
     let input = inputs.into_iter().next().ok_or(Shape::Unknown)?;
     let shape = input.shape.clone();
     input.into_flow().ok_or(shape)
+}
+
+/// The rows of an input that need not be wired. Without a wire, the step acts once.
+fn rows_or_one(inputs: Vec<Input>) -> Result<Flow, Shape> {
+    if inputs.is_empty() { Ok(Flow::of(lone_row().schema(), vec![lone_row()])) } else { only(inputs) }
 }
 
 /// What a step gives when it has no rows from these inputs.

@@ -11,12 +11,12 @@ use weft_formats::{
 };
 use weft_model::{Diagnostic, Severity, diagnostic::Fix, steps::ReadFile};
 
-use super::{Open, only};
+use super::{Open, rows_or_one};
 use crate::{
     execution::{Context, Mode},
     explain::Failure,
-    expression::{Template, lone_row},
-    files::{STANDARD_STREAM, locate, matching_files, normalised, nothing_matches},
+    expression::Template,
+    files::{STANDARD_STREAM, confine, matching_files, nothing_matches},
     flow::{Flow, Input, Opened, Shape},
     needs::without_unused,
     values::{batch_of, field, schema_of},
@@ -25,12 +25,9 @@ use crate::{
 impl Open for ReadFile {
     async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
         let structure = context.structure(self.structure.as_ref())?;
-        let rows = match inputs.is_empty() {
-            true => Flow::of(lone_row().schema(), vec![lone_row()]),
-            false => match only(inputs) {
-                Ok(rows) => rows,
-                Err(shape) => return Ok(Opened::without_rows(shape)),
-            },
+        let rows = match rows_or_one(inputs) {
+            Ok(rows) => rows,
+            Err(shape) => return Ok(Opened::without_rows(shape)),
         };
         context.rejects.declare(&reject_schema());
         let files = match self.files(rows, context).await? {
@@ -115,7 +112,7 @@ async fn spooled(mut files: Vec<SourceFile>, context: &Context) -> Result<Option
     Ok(Some(files))
 }
 
-fn find(
+pub fn find(
     mask: &str,
     template: &Template,
     allow_no_match: bool,
@@ -123,14 +120,7 @@ fn find(
 ) -> Result<Vec<SourceFile>, Diagnostic> {
     let folder = &context.job.folder;
     if template.uses_row() {
-        let fixed = template.prefix();
-        let fixed = normalised(&locate(folder, fixed.rfind(['/', '\\']).map_or("", |end| &fixed[..=end])));
-        let path = normalised(&locate(folder, mask));
-        if !path.starts_with(&fixed) && !context.sources.listed.lock().contains(&path) {
-            let problem =
-                Diagnostic::error(format!("a name that comes from a row cannot leave the folder {}", fixed.display()));
-            return Err(problem.advise("Put the folder in the setting, before `${...}`.").in_file(mask));
-        }
+        confine(&template.prefix(), mask, context)?;
     }
     let files = matching_files(folder, mask)?;
     if files.is_empty() && !allow_no_match { Err(nothing_matches(mask)) } else { Ok(files) }
@@ -140,10 +130,10 @@ pub fn report_missing(mask: &str, context: &Context) -> Result<(), Failure> {
     report(nothing_matches(mask), context)
 }
 
-/// A file that is missing at the time of a check may well be there for the run.
+/// A file that is missing at the time of a check, or that an earlier stage writes, may well be there for the run.
 fn report(problem: Diagnostic, context: &Context) -> Result<(), Failure> {
     let mut problem = problem.in_setting("/path");
-    if context.mode != Mode::Check {
+    if context.mode == Mode::Run || (context.mode == Mode::Preview && !context.waits()) {
         return Err(Failure::Failed(problem));
     }
     problem.severity = Severity::Warning;

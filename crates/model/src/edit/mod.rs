@@ -1,5 +1,6 @@
 //! Every change to a pipeline is an [`Edit`], applied here, so that wires, positions and references stay in step.
 
+mod extract;
 mod setting;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -10,7 +11,7 @@ pub use self::setting::SettingEdit;
 use crate::{
     Diagnostic, Pipeline, Port, Settings, Step, StepId, Wire,
     field::free_name,
-    pipeline::{Note, OnError, Position, REJECTS},
+    pipeline::{Note, OnError, Position, REJECTS, Retry},
     preview::Summary,
     project::Parameter,
     rename,
@@ -46,6 +47,16 @@ pub enum Edit {
     SetOnError {
         step: StepId,
         on_error: OnError,
+    },
+    SetRetry {
+        step: StepId,
+        retry: Retry,
+    },
+    /// Lets `then` wait for `first`, or no longer.
+    SetAfter {
+        first: StepId,
+        then: StepId,
+        linked: bool,
     },
     SetDisabled {
         step: StepId,
@@ -91,6 +102,11 @@ impl Pipeline {
                 self.steps.entry(step.clone()).and_modify(|step| step.on_error = on_error);
                 self.drop_wires_of_lost_ports(&step);
             }
+            Edit::SetRetry { step, retry } => _ = self.steps.entry(step).and_modify(|step| step.retry = retry),
+            Edit::SetAfter { first, then, linked: true } => self.link_after(&first, &then)?,
+            Edit::SetAfter { first, then, linked: false } => {
+                self.steps.entry(then).and_modify(|step| step.after.retain(|other| *other != first));
+            }
             Edit::SetDisabled { step, disabled } => _ = self.steps.entry(step).and_modify(|s| s.disabled = disabled),
             Edit::Paste { excerpt, position } => self.paste(*excerpt, position),
             Edit::SetNote { index, note } => {
@@ -130,6 +146,7 @@ impl Pipeline {
         let mut excerpt = Self { schema: String::new(), description: String::new(), ..self.clone() };
         excerpt.steps.retain(|id, _| steps.contains(id));
         excerpt.wires.retain(|wire| steps.contains(&wire.from.step) && steps.contains(&wire.to.step));
+        excerpt.drop_loose_after_links();
         excerpt.canvas.positions.retain(|id, _| steps.contains(id));
         excerpt.canvas.notes = notes.iter().filter_map(|index| self.canvas.notes.get(*index).cloned()).collect();
         excerpt.parameters.retain(|name, _| excerpt.steps.values().any(|step| rename::uses_parameter(step, name)));
@@ -157,6 +174,7 @@ impl Pipeline {
             }
         }
         self.steps.shift_remove(id);
+        self.drop_loose_after_links();
         self.canvas.positions.shift_remove(id);
     }
 
@@ -192,8 +210,14 @@ impl Pipeline {
         edit.apply(&mut values, &mut computed);
         let settings = step.settings.kind().settings_from(values);
         let mut settings = settings.map_err(|_| Diagnostic::error("the setting cannot take this value").in_step(id))?;
-        if let (Settings::Rows(before), Settings::Rows(after)) = (&step.settings, &mut settings) {
-            keep_cells_under_their_fields(before, after);
+        match (&step.settings, &mut settings) {
+            (Settings::Rows(before), Settings::Rows(after)) => keep_cells_under_their_fields(before, after),
+            (Settings::PipelineInput(before), Settings::PipelineInput(after)) => {
+                let mut sample = after.sample();
+                keep_cells_under_their_fields(&before.sample(), &mut sample);
+                after.rows = sample.rows;
+            }
+            _ => {}
         }
         step.computed = computed;
         let before = std::mem::replace(&mut step.settings, settings);

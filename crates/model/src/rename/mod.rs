@@ -15,6 +15,7 @@ use crate::{
     form::TextKind,
     pipeline::{OUT, slug},
     preview::Summary,
+    steps::run_mapping::Argument,
 };
 
 /// Gives a step another name, and the id that goes with it.
@@ -32,6 +33,8 @@ pub(crate) fn step_id(pipeline: &mut Pipeline, from: &StepId, to: &StepId, known
         output(pipeline, &Port::new(from.clone(), &port), &Port::new(to.clone(), port), known);
     }
     rename_key(&mut pipeline.steps, from, to);
+    let awaited = pipeline.steps.values_mut().flat_map(|step| &mut step.after);
+    awaited.filter(|first| *first == from).for_each(|first| *first = to.clone());
     rename_key(&mut pipeline.canvas.positions, from, to);
     for end in pipeline.wires.iter_mut().flat_map(|wire| [&mut wire.from, &mut wire.to]) {
         if end.step == *from {
@@ -41,7 +44,7 @@ pub(crate) fn step_id(pipeline: &mut Pipeline, from: &StepId, to: &StepId, known
 }
 
 /// Updates the steps that know an output by its name: in a query, or before fields that clash.
-fn output(pipeline: &mut Pipeline, from: &Port, to: &Port, known: &Summary) {
+pub(crate) fn output(pipeline: &mut Pipeline, from: &Port, to: &Port, known: &Summary) {
     let fed: Vec<StepId> =
         pipeline.wires.iter().filter(|wire| wire.from == *from).map(|wire| wire.to.step.clone()).collect();
     for id in fed {
@@ -144,6 +147,24 @@ pub(crate) fn refuse_taken(name: &str, is_taken: bool) -> Result<(), Diagnostic>
 }
 
 impl Project {
+    /// Lets the steps that run a pipeline follow the renaming of one of its parameters.
+    pub fn follow_parameter(&mut self, child: &str, from: &str, to: &str) {
+        for (name, pipeline) in &mut self.pipelines {
+            let is_inherited = name != child && pipeline.parameters.contains_key(from);
+            for step in pipeline.steps.values_mut() {
+                let Settings::RunPipeline(call) = &mut step.settings else { continue };
+                match call.parameters.iter_mut().find(|argument| argument.name == from) {
+                    _ if &*call.pipeline != child => {}
+                    Some(argument) => argument.name = to.into(),
+                    None if is_inherited => {
+                        call.parameters.push(Argument { name: to.into(), value: format!("${from}").as_str().into() });
+                    }
+                    None => {}
+                }
+            }
+        }
+    }
+
     pub fn rename_variable(&mut self, from: &str, to: &str) -> Result<(), Diagnostic> {
         let would_be_hidden = self.pipelines.values().any(|pipeline| pipeline.parameters.contains_key(to))
             || self.mappings.values().any(|mapping| mapping.parameters.contains_key(to));
@@ -177,11 +198,13 @@ impl Project {
             AssetKind::Pipeline => {
                 let asset = self.pipelines.remove(&id.name);
                 self.pipelines.extend(asset.map(|asset| (to.into(), asset)));
+                self.rename_references(TextKind::Pipeline, &id.name, to);
             }
             AssetKind::Mapping => {
                 let asset = self.mappings.remove(&id.name);
                 self.mappings.extend(asset.map(|asset| (to.into(), asset)));
                 self.rename_references(TextKind::Mapping, &id.name, to);
+                self.rename_references(TextKind::Pipeline, &id.name, to);
             }
             AssetKind::Structure => {
                 let asset = self.structures.remove(&id.name);
@@ -207,7 +230,7 @@ impl Project {
     }
 }
 
-fn check_file_name(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
+pub(crate) fn check_file_name(name: &str, is_taken: bool) -> Result<(), Diagnostic> {
     if !is_valid_name(name) {
         return Err(Diagnostic::error(format!("`{name}` cannot be the name of a file"))
             .advise(r#"Start with a letter or a digit, and leave out < > : " / \ | ? and *."#));

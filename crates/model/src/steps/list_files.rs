@@ -19,6 +19,7 @@ pub struct ListFiles {
 impl StepSettings for ListFiles {
     const ABOUT: About =
         About { label: "List files", family: Family::Source, icon: "files", inputs: &[], can_reject: false };
+    const REACHES_OUTSIDE: bool = true;
 
     fn summary(&self) -> String {
         or_prompt(&self.path, "Choose a folder")

@@ -4,30 +4,37 @@
 pub mod check;
 pub mod clean;
 pub mod compare;
+pub mod delete_file;
 pub mod distinct;
 pub mod fields;
 pub mod filter;
 pub mod flatten;
 pub mod format_text;
 pub mod group;
+pub mod input;
 pub mod join;
 pub mod limit;
 pub mod list_files;
 pub mod lookup;
+pub mod move_file;
 pub mod nest;
+pub mod output;
 pub mod parse_text;
 pub mod pivot;
 pub mod read_file;
 pub mod router;
 pub mod rows;
 pub mod run_mapping;
+pub mod run_pipeline;
 pub mod sample;
 pub mod sort;
 pub mod split_text;
 pub mod sql;
+pub mod stop;
 pub mod union;
 pub mod unpivot;
 pub mod validate;
+pub mod watermark;
 pub mod window;
 pub mod write_file;
 
@@ -70,6 +77,7 @@ pub struct Input<'a> {
 }
 
 const ONE_INPUT: &[Input] = &[Input { name: IN, arity: Arity::One }];
+const OPTIONAL_INPUT: &[Input] = &[Input { name: IN, arity: Arity::Optional }];
 
 #[derive(Clone, Copy, Debug)]
 pub struct About {
@@ -84,6 +92,8 @@ pub struct About {
 
 pub trait StepSettings {
     const ABOUT: About;
+    /// Whether the step can fail for a passing reason, so that trying again is of use.
+    const REACHES_OUTSIDE: bool = false;
 
     /// One short line for the canvas.
     fn summary(&self) -> String;
@@ -98,19 +108,19 @@ pub trait StepSettings {
 }
 
 macro_rules! kinds {
-    ($($module:ident::$name:ident,)*) => {
+    ($($(#[$attribute:meta])* $module:ident::$name:ident,)*) => {
         $(pub use $module::$name;)*
 
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub enum Kind {
-            $($name,)*
+            $($(#[$attribute])* $name,)*
         }
 
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(tag = "kind", content = "settings", rename_all = "snake_case")]
         pub enum Settings {
-            $($name($name),)*
+            $($(#[$attribute])* $name($name),)*
         }
 
         impl Kind {
@@ -120,6 +130,12 @@ macro_rules! kinds {
             pub fn about(self) -> About {
                 match self {
                     $(Self::$name => $name::ABOUT,)*
+                }
+            }
+
+            pub fn reaches_outside(self) -> bool {
+                match self {
+                    $(Self::$name => $name::REACHES_OUTSIDE,)*
                 }
             }
 
@@ -193,6 +209,8 @@ kinds! {
     read_file::ReadFile,
     list_files::ListFiles,
     rows::Rows,
+    #[serde(rename = "input")]
+    input::PipelineInput,
     fields::Fields,
     filter::Filter,
     join::Join,
@@ -218,7 +236,14 @@ kinds! {
     router::Router,
     union::Union,
     validate::Validate,
+    run_pipeline::RunPipeline,
+    watermark::Watermark,
+    stop::Stop,
     write_file::WriteFile,
+    #[serde(rename = "output")]
+    output::PipelineOutput,
+    move_file::MoveFile,
+    delete_file::DeleteFile,
 }
 
 /// `1 change`, `2 changes`

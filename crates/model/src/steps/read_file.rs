@@ -1,11 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{About, Arity, Family, Input, StepSettings, file_name, or_prompt};
+use super::{About, Family, OPTIONAL_INPUT, StepSettings, file_name, or_prompt};
 use crate::{
     format::{Property, ReadOptions},
     is_default,
-    pipeline::IN,
     setting::{SourcePath, StructureName},
 };
 
@@ -41,9 +40,10 @@ impl StepSettings for ReadFile {
         label: "Read file",
         family: Family::Source,
         icon: "file-arrow-down",
-        inputs: &[Input { name: IN, arity: Arity::Optional }],
+        inputs: OPTIONAL_INPUT,
         can_reject: true,
     };
+    const REACHES_OUTSIDE: bool = true;
 
     fn summary(&self) -> String {
         or_prompt(file_name(&self.path), "Choose a file")

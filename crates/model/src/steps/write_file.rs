@@ -50,6 +50,7 @@ impl StepSettings for WriteFile {
         inputs: ONE_INPUT,
         can_reject: true,
     };
+    const REACHES_OUTSIDE: bool = true;
 
     fn summary(&self) -> String {
         or_prompt(file_name(&self.path), "Choose a file")

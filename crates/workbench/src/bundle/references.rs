@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value;
 use weft_formats::schema;
 use weft_model::{
-    AssetId, Diagnostic, Pipeline, Place, Project, Severity, Step, Test,
+    AssetId, Diagnostic, Pipeline, Place, Project, Settings, Severity, Step, Test,
     expression::{Piece, TokenKind, pieces, tokens, unquote},
     form::{Control, TextKind},
     project::ParameterType,
@@ -100,6 +100,26 @@ impl References<'_> {
                 }
                 _ => {}
             }
+        }
+        if let Settings::RunPipeline(call) = &step.settings {
+            let texts = scopes.iter().flat_map(|values| {
+                let value_of = |name: &str| values.iter().find(|(known, ..)| known == name)?.2.clone();
+                call.parameters.iter().filter_map(move |argument| concatenation(&argument.value, value_of))
+            });
+            let defaults = scopes.iter().flatten().filter_map(|(_, _, value)| value.clone());
+            texts
+                .chain(defaults)
+                .for_each(|text| self.add_named_in(&serde_json::from_str(&text).unwrap_or(text.into())));
+        }
+    }
+
+    /// What a child is given may name the files that it reads, also deep within a json value.
+    fn add_named_in(&mut self, value: &Value) {
+        match value {
+            Value::String(name) if !name.starts_with('.') => _ = self.add(&self.folder.join(name)),
+            Value::Array(items) => items.iter().for_each(|item| self.add_named_in(item)),
+            Value::Object(entries) => entries.values().for_each(|item| self.add_named_in(item)),
+            _ => {}
         }
     }
 

@@ -146,6 +146,9 @@ impl Desk {
             Request::DraftTest => self.project()?.previews.draft_test(),
             Request::Ask(question) => self.open.iter().for_each(|open| open.previews.ask(question.clone())),
             Request::Pin { step, pinned } => self.project()?.previews.pin(step, pinned),
+            Request::ResetWatermark { launch, name } => {
+                weft_engine::Watermarks::of(&self.project()?.job(launch)).reset(&name)?;
+            }
             Request::Run(launch) => {
                 let job = self.project()?.job(launch);
                 self.run.take().into_iter().for_each(Run::stop);

@@ -106,7 +106,7 @@ impl OpenProject {
     pub fn job(&self, Launch { pipeline, environment, parameters }: Launch) -> Job {
         let (project, folder) = (self.project.clone(), self.store.folder().into());
         let state = Some(self.store.state_folder().into());
-        Job { project, folder, pipeline, environment, parameters, state, ..Job::default() }
+        Job { project, folder, pipeline, environment, parameters, state, uses_samples: true, ..Job::default() }
     }
 
     pub fn preview(&mut self, number: u64, launch: Launch) {

@@ -98,7 +98,7 @@ fn is_sink(step: &Step) -> bool {
 
 /// Input and Output: a child's rows come from its caller and go back there.
 fn is_port(step: &Step) -> bool {
-    matches!(step.settings.kind().about().label, "Input" | "Output")
+    matches!(step.settings, Settings::PipelineInput(_) | Settings::PipelineOutput(_))
 }
 
 /// The keys of all the places where rows end: sinks, and ports with no wire.
@@ -107,7 +107,8 @@ pub fn ends(pipeline: &Pipeline) -> impl Iterator<Item = String> {
         let is_open = |port: &String| pipeline.wires_from(id).all(|wire| wire.from.name != *port);
         let key = |port: String| if port == OUT { id.to_string() } else { format!("{id}.{port}") };
         let ports: Vec<String> = step.outputs().into_iter().filter(is_open).map(key).collect();
-        is_sink(step).then(|| id.to_string()).into_iter().chain(ports)
+        let takes_rows = is_sink(step) && pipeline.wires_into(id).next().is_some();
+        takes_rows.then(|| id.to_string()).into_iter().chain(ports)
     })
 }
 

@@ -1,0 +1,89 @@
+//! What can be worked out about a pipeline before it runs. A child that runs many times is planned once.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
+
+use indexmap::IndexSet;
+use weft_model::{Diagnostic, Pipeline, Project, Settings, Step, StepId, form::TextKind, stages::Stages};
+
+use crate::{execution::Mode, expression::Parameters, prepare};
+
+pub struct Plan {
+    pub pipeline: Arc<Pipeline>,
+    pub stages: Stages,
+    /// In the order in which they are opened.
+    pub steps: Vec<Planned>,
+    /// Whether something commits before the run's end, so that the run cannot start again.
+    pub commits_early: bool,
+    wiring_problems: Vec<Diagnostic>,
+}
+
+pub struct Planned {
+    pub id: StepId,
+    pub ports: Vec<String>,
+    /// Each setting that names a file: its pointer and its text.
+    pub paths: Vec<(String, String)>,
+    /// Present if the settings are the same for any parameters.
+    fixed: Option<OnceLock<Result<Settings, Vec<Diagnostic>>>>,
+}
+
+/// The settings of each step that is not disabled. `None` where they need a parameter that a check cannot know.
+pub type Prepared = HashMap<StepId, Option<Settings>>;
+
+impl Plan {
+    pub fn of(project: &Project, name: &str) -> Result<Self, Diagnostic> {
+        let pipeline = Arc::new(project.to_run(name)?.into_owned());
+        let stages = pipeline.stages();
+        let calls = pipeline.steps.values().any(|step| matches!(step.settings, Settings::RunPipeline(_)));
+        // Steps on a cycle never run, but their settings are checked too.
+        let order: IndexSet<&StepId> = pipeline.in_order().into_iter().chain(pipeline.steps.keys()).collect();
+        Ok(Self {
+            steps: order.into_iter().map(|id| Planned::new(id, &pipeline.steps[id])).collect(),
+            commits_early: calls || stages.count > 1,
+            wiring_problems: pipeline.wiring_problems(),
+            stages,
+            pipeline,
+        })
+    }
+
+    /// Finds every mistake that can be found before anything is read.
+    pub fn prepare(&self, parameters: &Parameters, mode: Mode) -> Result<Prepared, Vec<Diagnostic>> {
+        if mode != Mode::Check && !parameters.missing.is_empty() {
+            return Err(parameters.missing.iter().map(|name| Parameters::ask_for(name)).collect());
+        }
+        let (mut prepared, mut problems) = (Prepared::new(), self.wiring_problems.clone());
+        for Planned { id, fixed, .. } in &self.steps {
+            let step = &self.pipeline.steps[id];
+            let work_out = || prepare::settings_of(step, parameters);
+            let settings = match fixed {
+                _ if step.disabled => continue,
+                _ if !parameters.missing.is_empty() && parameters.is_missing_for(step) => Ok(None),
+                Some(kept) => kept.get_or_init(work_out).clone().map(Some),
+                None => work_out().map(Some),
+            };
+            match settings {
+                Ok(settings) => _ = prepared.insert(id.clone(), settings),
+                Err(found) => problems.extend(found.into_iter().map(|problem| problem.in_step(id))),
+            }
+        }
+        if problems.is_empty() { Ok(prepared) } else { Err(problems) }
+    }
+}
+
+impl Planned {
+    fn new(id: &StepId, step: &Step) -> Self {
+        let values = step.settings.to_value();
+        let (mut paths, mut is_fixed) = (Vec::new(), step.computed.is_empty());
+        for found in step.settings.kind().form().walk(&values) {
+            let Some((kind, text)) = found.text() else { continue };
+            is_fixed &= kind.is_sql() || kind.may_use_row() || !text.contains("${");
+            if matches!(kind, TextKind::SourcePath | TextKind::TargetPath) {
+                let computed = step.computed.get(&found.pointer).map(|expression| format!("${{{expression}}}"));
+                paths.push((found.pointer, computed.unwrap_or_else(|| text.into())));
+            }
+        }
+        Self { id: id.clone(), ports: prepare::counted_ports(step), paths, fixed: is_fixed.then(OnceLock::new) }
+    }
+}

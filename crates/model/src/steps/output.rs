@@ -1,0 +1,42 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{About, Family, ONE_INPUT, StepSettings};
+use crate::{format::WriteOptions, is_default, pipeline::OUT, setting::StructureName};
+
+/// Hands rows to the calling pipeline. With no caller, it writes them to standard output.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PipelineOutput {
+    /// How to write standard output. The format is JSON Lines unless it is set here or by the structure.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(title = "Format options")]
+    pub options: WriteOptions,
+    /// The structure of standard output.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("x-advanced" = true))]
+    pub structure: Option<StructureName>,
+    /// The caller's port from which the rows leave. By default, `out`.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("x-advanced" = true))]
+    pub port: String,
+}
+
+impl PipelineOutput {
+    pub fn port(&self) -> &str {
+        if self.port.is_empty() { OUT } else { &self.port }
+    }
+}
+
+impl StepSettings for PipelineOutput {
+    const ABOUT: About =
+        About { label: "Output", family: Family::Target, icon: "sign-out", inputs: ONE_INPUT, can_reject: true };
+
+    fn summary(&self) -> String {
+        format!("Port {}", self.port())
+    }
+
+    fn outputs(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
