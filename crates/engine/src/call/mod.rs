@@ -204,7 +204,8 @@ fn take_over(ended: Ended, name: &str, context: &Context) -> Result<(), Failure>
 /// The problem's place is the calling step, and its cause says where in the innermost child it arose.
 fn as_callers(mut problem: Diagnostic, child: &str, step: &StepId, calls: &Calls) -> Diagnostic {
     let place = Place { asset: None, ..std::mem::take(&mut problem.place) }.to_string();
-    if !problem.cause.starts_with(IN_CHILD) && !(calls.is_too_deep() && problem.is_error()) {
+    let names_its_pipeline = problem.cause.starts_with(IN_CHILD) || (calls.is_too_deep() && problem.is_error());
+    if !names_its_pipeline {
         let comma = if place.is_empty() { "" } else { ", " };
         problem.cause = format!("{IN_CHILD}{child}{comma}{place}: {}", problem.cause);
     }
