@@ -262,3 +262,15 @@ fn linked_sources_that_do_not_fit_in_memory_give_the_same_bytes() {
     let read = tight.counts.iter().find(|count| count.port == Port::new(Mapping::source_id("orders"), "out"));
     assert_eq!(read.unwrap().rows, 20_000, "two targets read the source once");
 }
+
+#[test]
+fn a_source_with_a_structure_has_its_tree_before_it_has_a_file() {
+    let xsd = fs::read_to_string(checkout().join("projects/orders-and-invoices/data/invoice.xsd")).unwrap();
+    let sandbox = Sandbox::with(&[("invoice.xsd", &xsd)]);
+    let mapping = r#"{"sources": {"a": {"path": "", "structure": "invoice.xsd"}}, "targets": {"t": {"write": "t.csv", "rows": [
+        {"each": {"over": "a.Line"}, "children": [{"name": "buyer", "value": "Buyer.Name"}, {"name": "due", "value": "Amount"}]}]}}}"#;
+    let summary = weft_engine::check(&mapping_job(&sandbox, mapping));
+    assert_eq!(Vec::from_iter(summary.diagnostics.iter().map(|problem| &problem.cause)), ["\"File\" is empty"]);
+    let fields = summary.port(&Port::new(Mapping::target_id("t"), "out")).unwrap().fields.as_ref().unwrap();
+    assert_eq!(Vec::from_iter(fields.iter().map(|field| field.kind.word())), ["text", "decimal"]);
+}

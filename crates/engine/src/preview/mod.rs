@@ -17,7 +17,10 @@ use arrow::{array::RecordBatch, compute::concat_batches};
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use weft_formats::types::fields_of;
+use weft_formats::{
+    read::{Extent, Meter, Source},
+    types::fields_of,
+};
 use weft_model::{
     Diagnostic, Port, Severity, Step, StepId,
     pipeline::OnError,
@@ -149,6 +152,7 @@ impl Preview {
                 None => self.capture(execution, id, step, miswired.contains(id)).await,
             };
             problems.extend(found.into_iter().map(|problem| problem.in_step(id)));
+            let captured = if captured.is_empty() { Vec::from_iter(promised(step, &self.job)) } else { captured };
             let unknown = std::iter::repeat_with(|| Captured::new(Shape::Unknown, None, false));
             self.ports.extend(
                 ports.into_iter().map(|name| Port::new(id.clone(), name)).zip(captured.into_iter().chain(unknown)),
@@ -263,6 +267,16 @@ impl Preview {
         }
         problem
     }
+}
+
+/// The fields that a reader's structure promises, while it has no file to read.
+fn promised(step: &Step, job: &Job) -> Option<Captured> {
+    let weft_model::Settings::ReadFile(read) = &step.settings else { return None };
+    let structure = Some(Arc::new(job.project.structures.get(&**read.structure.as_ref()?)?.clone()));
+    let (options, properties) = (read.options.clone(), read.properties.clone());
+    let source = Source { structure, options, properties, ..Source::default() };
+    let schema = source.infer(Extent::Sample, &Meter::default()).ok()?.schema;
+    (!schema.fields().is_empty()).then(|| Captured::new(Shape::Known(schema), None, false))
 }
 
 fn summarise(port: &Port, captured: &Captured, mode: Mode) -> PortSummary {
