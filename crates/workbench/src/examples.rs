@@ -10,6 +10,7 @@ use crate::{bundle::Bundle, store::STATE_FOLDER};
 static EXAMPLES: &[(&str, Dir)] = &[
     ("first-steps", include_dir!("$CARGO_MANIFEST_DIR/../../projects/first-steps")),
     ("orders-and-invoices", include_dir!("$CARGO_MANIFEST_DIR/../../projects/orders-and-invoices")),
+    ("benchmarks", include_dir!("$CARGO_MANIFEST_DIR/../../projects/benchmarks")),
 ];
 
 #[derive(Clone, Debug, PartialEq)]
