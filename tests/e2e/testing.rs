@@ -3,6 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use weft_model::{AssetId, Project, Settings, StepId, edit::Edit};
+use weft_workbench::store::Store;
 
 use crate::sandbox::{Sandbox, checkout};
 
@@ -33,7 +35,7 @@ fn comparing(given: Value, expected: Value) -> Sandbox {
 fn every_example_passes_its_check_and_has_a_passing_test_for_all_that_it_runs() {
     let sandbox = Sandbox::with(&[]);
     for folder in fs::read_dir(checkout().join("projects")).unwrap().map(|entry| entry.unwrap().path()) {
-        let project = weft_workbench::store::Store::open(&folder).unwrap().1;
+        let project = Store::open(&folder).unwrap().1;
         let is_tested = |name: &str| project.tests.values().any(|test| test.run == name);
         let mut runnable = project.runnable().peekable();
         assert!(runnable.peek().is_some() && runnable.all(|asset| is_tested(&asset.name)), "{}", folder.display());
@@ -88,9 +90,9 @@ fn one_row_too_many_or_too_few_is_one_difference() {
         let told = comparing(given.clone(), expected).weft("test p").stderr;
         told.lines().filter_map(|line| line.strip_prefix("    save, ")).map(String::from).collect::<Vec<_>>()
     };
-    let extra = r#"row 1: expected no such row, found {"total": 1, "double": 2}"#;
+    let extra = "row 1: expected no such row, found a row with total = 1, double = 2";
     assert_eq!(differences(json!({"rows": rows(&[2, 3, 4])})), [extra]);
-    let missing = r#"row 2: expected {"total":9,"double":18}, found no such row"#;
+    let missing = "row 2: expected a row with total = 9, double = 18, found no such row";
     assert_eq!(differences(json!({"rows": rows(&[1, 9, 2, 3, 4])})), [missing]);
     let moved = "row 1: expected this row here, found it as row 2: only the order differs";
     assert_eq!(differences(json!({"rows": rows(&[2, 1, 3, 4])})), [moved]);
@@ -137,6 +139,38 @@ fn a_test_that_names_what_is_not_there_is_invalid() {
         sandbox.weft(command).ends(2, &["test t", "no step `order`", "Did you mean `orders`?"]);
     }
     project_with(r#""expects": {}"#).weft("test p").ends(2, &["tests/t.json", "unknown key `expects`"]);
+}
+
+#[test]
+fn tests_follow_renamed_parameters_ports_environments_and_mappings() {
+    let open = |name: &str| Store::open(&checkout().join("projects").join(name)).unwrap().1;
+    let (mut project, name) = (open("first-steps"), "split-orders-without-files");
+    project.manifest.environments.insert("dev".into(), Default::default());
+    let test = project.tests.get_mut(name).unwrap();
+    test.environment = Some("dev".into());
+    test.expect.insert("by_size.large".into(), Default::default());
+    let mut change = |change: &dyn Fn(&mut Project)| {
+        let names = project.tested_names();
+        change(&mut project);
+        project.follow_in_tests(&names);
+    };
+    change(&|project| project.rename_environment("dev", "trial").unwrap());
+    let rename = Edit::RenameParameter { from: "large".into(), to: "limit".into() };
+    change(&|project| {
+        project.pipelines.get_mut("split-orders").unwrap().apply(rename.clone(), &Default::default()).unwrap()
+    });
+    change(&|project| {
+        let step = &mut project.pipelines.get_mut("split-orders").unwrap().steps[&StepId::from("by_size")];
+        let Settings::Router(router) = &mut step.settings else { panic!("not a Router") };
+        router.routes[0].name = "big".into();
+    });
+    let test = &project.tests[name];
+    assert_eq!((test.environment.as_deref(), &*test.parameters["limit"]), (Some("trial"), "500"));
+    assert_eq!(test.expect.keys().last().unwrap(), "by_size.big");
+
+    let mut project = open("orders-and-invoices");
+    project.rename_asset(&AssetId::mapping("rates"), "exchange").unwrap();
+    assert_eq!(project.tests["rates"].run, "exchange");
 }
 
 #[test]

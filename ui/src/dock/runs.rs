@@ -17,7 +17,8 @@ use crate::{
     command::Command,
     theme::{colors, size, space, text},
     widgets::{
-        Button, IconButton, Row, bar, empty_state, icon_label, label, scrolled, short_label, switch, with_state,
+        Button, IconButton, Row, bar, caption, empty_state, icon_label, label, scrolled, short_label, switch,
+        with_state,
     },
     wording::{counted, file_size},
     workspace::Workspace,
@@ -63,7 +64,10 @@ impl Panel {
         ui.painter().vline(right.left(), room.y_range(), (1.0, colors(ui).divider));
         scrolled(&mut ui.new_child(UiBuilder::new().max_rect(left)), "runs", space::S, |ui| {
             let filter = |ui: &mut Ui| self.only_failures ^= switch(ui, "Only failures", self.only_failures).clicked();
-            bar(ui, size::ROW, filter, |_| {});
+            bar(ui, size::ROW, filter, |ui| {
+                ui.add_space(space::S);
+                caption(ui, "History");
+            });
             workspace.runs.current.iter().for_each(|(name, progress)| show_current(ui, name, progress));
             lines.iter().for_each(|line| self.show_line(ui, workspace, line, shown.map(|run| run.id)));
         });

@@ -54,7 +54,8 @@ impl Workspace {
         let name = result.name.clone();
         let is_fresh = self.tests.running.remove(&name).unwrap_or(false);
         self.tests.round.push((name.clone(), result.verdict));
-        if let Some(updated) = result.updated.take().filter(|_| self.project().tests.contains_key(&name)) {
+        // An update of the test as it was would take back what has been edited since.
+        if let Some(updated) = result.updated.take().filter(|_| is_fresh) {
             self.put_test(&name, *updated);
         }
         if is_fresh {

@@ -31,17 +31,16 @@ pub fn differences(step: &str, expected: &Expected, rows: &[Row], found: &Table)
 }
 
 /// A row's single values by their paths. A field that is null is the same as one that is left out.
-struct Flat<'a> {
-    row: &'a Row,
+struct Flat {
     /// Each as it is spelled.
     spelled: IndexMap<String, String>,
     /// Each in a form in which equal values are equal texts.
     values: BTreeMap<String, String>,
 }
 
-impl<'a> Flat<'a> {
-    fn of(row: &'a Row, ignored: &[String]) -> Self {
-        let mut flat = Self { row, spelled: IndexMap::new(), values: BTreeMap::new() };
+impl Flat {
+    fn of(row: &Row, ignored: &[String]) -> Self {
+        let mut flat = Self { spelled: IndexMap::new(), values: BTreeMap::new() };
         if let Cell::Object(entries) = cell_of(row.json()) {
             let compared = entries.into_iter().filter(|(name, cell)| *cell != Cell::Null && !ignored.contains(name));
             compared.for_each(|(name, cell)| flat.add(quote_name(&name), cell));
@@ -76,8 +75,12 @@ impl<'a> Flat<'a> {
     }
 
     fn quoted(&self) -> String {
-        let json = self.row.json().lines().map(str::trim).collect::<Vec<_>>().join(" ");
-        json.char_indices().nth(QUOTED_CHARACTERS).map_or_else(|| json.clone(), |(end, _)| format!("{}…", &json[..end]))
+        let values: Vec<String> = self.spelled.iter().map(|(path, value)| format!("{path} = {value}")).collect();
+        let words = format!("a row with {}", if values.is_empty() { "only nulls".into() } else { values.join(", ") });
+        words
+            .char_indices()
+            .nth(QUOTED_CHARACTERS)
+            .map_or_else(|| words.clone(), |(end, _)| format!("{}…", &words[..end]))
     }
 }
 
