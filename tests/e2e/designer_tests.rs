@@ -73,3 +73,20 @@ fn a_failed_run_opens_at_its_failing_step_and_runs_again_with_its_parameters() {
     driver.expect("Done: nightly");
     assert_eq!(fs::read_to_string(folder.path().join("kept.csv")).unwrap(), "id\n7\n");
 }
+
+#[test]
+fn a_mapping_saved_as_a_test_expects_of_the_previewed_rows_what_its_files_give() {
+    let folder = tempfile::tempdir().unwrap();
+    weft_workbench::examples::unpack("orders-and-invoices", folder.path()).unwrap();
+    let mut driver = Driver::start(Some(folder.path()));
+    for name in ["invoices", "load-orders", "rates", "statement"] {
+        let saved = format!("{name}_2");
+        driver.click(&format!("Open {name}"));
+        driver.click("Save as test");
+        driver.wait_until("the test", |driver| driver.project().tests.contains_key(&saved));
+        driver.expect("Passed");
+        let project = driver.project();
+        assert_eq!(project.tests[&saved].given.len(), project.mappings[name].sources.len());
+        assert_eq!(project.tests[&saved].expect, project.tests[name].expect);
+    }
+}
