@@ -21,5 +21,6 @@ mod scale;
 mod store;
 mod structures;
 mod testing;
+mod testing_children;
 #[cfg(target_os = "linux")]
 mod windows;

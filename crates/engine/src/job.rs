@@ -34,6 +34,8 @@ pub struct Job {
     pub state: Option<PathBuf>,
     /// Whether an Input step gives its sample rows, for a host that has no standard input.
     pub uses_samples: bool,
+    /// A mapping's generated keys depend on an item's place alone, as in a preview, so that a test can expect them.
+    pub fixed_keys: bool,
 }
 
 /// Lets other threads follow and cancel one run or preview.

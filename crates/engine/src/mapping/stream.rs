@@ -60,7 +60,7 @@ async fn seeds_for(program: &Program, names: &[String], context: &Context) -> Re
     let mut seeds = Seeds::new();
     for (source, name) in names.iter().enumerate() {
         seeds.push(match context.sources.files_of(&StepId(name.clone())) {
-            _ if context.mode != Mode::Run || !keyed.contains(&source) => seed_of_text(name),
+            _ if context.mode != Mode::Run || context.job.fixed_keys || !keyed.contains(&source) => seed_of_text(name),
             Some(files) => tokio::task::spawn_blocking(move || seed_of_files(&files)).await??,
             None => seed_of_text(&format!("{name} {:?} {}", context.parameters.started, std::process::id())),
         });

@@ -60,7 +60,8 @@ impl Rewritten {
         }
         let in_pipelines = project.pipelines.values_mut().flat_map(|child| child.steps.values_mut());
         for step in in_pipelines.chain(project.mappings.values_mut().flat_map(weft_model::Mapping::steps_mut)) {
-            step.disabled |= is_sink(step) && !is_port(step);
+            // A child's Output only hands rows to its caller.
+            step.disabled |= is_sink(step) && !matches!(step.settings, Settings::PipelineOutput(_));
         }
         project.pipelines.insert(UNDER_TEST.into(), pipeline);
         let job = Job {
@@ -69,6 +70,7 @@ impl Rewritten {
             environment: test.environment.clone().or_else(|| base.environment.clone()),
             parameters: test.parameters.clone(),
             state: None,
+            fixed_keys: true,
             ..base.clone()
         };
         Ok(Self { job, original: test.run.clone(), captures })
@@ -94,11 +96,6 @@ impl Rewritten {
 /// A step that acts on something outside the run.
 fn is_sink(step: &Step) -> bool {
     step.settings.kind().about().family == Family::Target
-}
-
-/// Input and Output: a child's rows come from its caller and go back there.
-fn is_port(step: &Step) -> bool {
-    matches!(step.settings, Settings::PipelineInput(_) | Settings::PipelineOutput(_))
 }
 
 /// The keys of all the places where rows end: sinks, and ports with no wire.
@@ -196,7 +193,7 @@ fn check_expected_file(file: &str) -> Result<(), Diagnostic> {
 fn refuse_standard_input(pipeline: &Pipeline) -> Result<(), Diagnostic> {
     let reads_it = |step: &Step| match &step.settings {
         Settings::ReadFile(read) => &*read.path == "-",
-        _ => is_port(step) && !is_sink(step),
+        other => matches!(other, Settings::PipelineInput(_)),
     };
     match pipeline.steps.iter().find(|(_, step)| !step.disabled && reads_it(step)) {
         Some((id, _)) => Err(Diagnostic::error(format!("the step `{id}` reads standard input, which a test lacks"))
