@@ -301,3 +301,12 @@ fn the_engine_takes_what_the_condition_builder_writes_for_each_type() {
         driver.expect_value("Step Filter", "error");
     }
 }
+
+#[test]
+fn a_steps_menu_stays_open_while_its_rows_appear() {
+    let (mut driver, _folder) = open_orders();
+    driver.right_click("Step orders");
+    driver.expect("東京");
+    driver.click("Disable or enable");
+    assert!(driver.pipeline().steps[0].disabled);
+}

@@ -72,7 +72,8 @@ impl State {
 pub fn show(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
     let workspace = scene.workspace;
     let diagnostics = workspace.diagnostics();
-    for (id, rect) in scene.steps.iter().filter(|(_, rect)| ui.is_rect_visible(rect.expand(2.0 * space::XL))) {
+    // Not `is_rect_visible`, which is false in a pass that egui discards, and would so close an open menu.
+    for (id, rect) in scene.steps.iter().filter(|(_, rect)| ui.clip_rect().intersects(rect.expand(2.0 * space::XL))) {
         let (step, name) = (&scene.pipeline.steps[*id], scene.pipeline.name_of(id));
         let worst = diagnostics.iter().copied().find(|problem| problem.place.step.as_ref() == Some(id));
         let state = State::of(scene, id, step, worst);

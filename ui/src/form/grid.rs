@@ -30,7 +30,7 @@ impl FormView<'_> {
                 _ = short_label(ui, names.get(column).unwrap_or(&""), text::small(), colors(ui).weak)
             });
             for row in 0..before.len() {
-                if !ui.is_rect_visible(
+                if !ui.clip_rect().intersects(
                     ui.cursor().with_max_y(ui.cursor().top() + size::CONTROL).expand2(vec2(0.0, size::TOP_BAR)),
                 ) {
                     ui.allocate_space(vec2(0.0, size::CONTROL));

@@ -38,7 +38,7 @@ pub fn show(ui: &Ui, scene: &Scene, card: &Card, column: Rect, sight: &mut Sight
     let colors = colors(ui);
     let strip = |top: f32, height: f32| Rect::from_min_size(column.min + vec2(0.0, top), vec2(column.width(), height));
     let rect = strip(card.top, card.bottom() - card.top);
-    if !ui.is_rect_visible(rect) {
+    if !ui.clip_rect().intersects(rect) {
         return;
     }
     let is_picked = card.end.is_some() && card.end.clone().map(Pick::End) == scene.workspace.focus.picked;
@@ -62,7 +62,7 @@ pub fn show(ui: &Ui, scene: &Scene, card: &Card, column: Rect, sight: &mut Sight
     for (index, line) in card.lines.iter().enumerate() {
         let rect = strip(card.line_top(index), LINE);
         // A line that is being dragged must live on when it scrolls away.
-        if ui.is_rect_visible(rect) || ui.is_being_dragged(ui.id().with(&line.pick)) {
+        if ui.clip_rect().intersects(rect) || ui.is_being_dragged(ui.id().with(&line.pick)) {
             lines::show(ui, scene, line, rect, sight);
         }
     }

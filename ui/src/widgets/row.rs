@@ -64,7 +64,7 @@ impl<'a> Row<'a> {
         };
         let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), size::ROW), sense);
         describe(ui, &response, WidgetType::Button, self.spoken.as_deref().unwrap_or(self.label));
-        if !ui.is_rect_visible(rect) {
+        if !ui.clip_rect().intersects(rect) {
             return response;
         }
         let (fill, ink, icon_ink) = match () {
@@ -155,7 +155,7 @@ impl TreeRow<'_> {
             ui.data_mut(|data| data.insert_temp(self.id, is_flipped));
         }
         let is_open = self.unfolds.is_some_and(|at_first| at_first ^ is_flipped);
-        if ui.is_rect_visible(rect) {
+        if ui.clip_rect().intersects(rect) {
             ui.painter().rect_filled(
                 rect,
                 radius::CONTROL,
