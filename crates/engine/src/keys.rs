@@ -175,6 +175,15 @@ impl Groups {
         Ok(encoded.iter().enumerate().map(|(row, key)| self.keys.find(key.as_ref()).filter(|_| has_key(row))).collect())
     }
 
+    /// The rows of the group that [`Self::find`] gave. Where no key repeats, a group's number is its row's.
+    #[inline]
+    pub fn partners<'a>(&'a self, group: &'a Option<u32>) -> &'a [u32] {
+        match group {
+            Some(group) if self.keys.len() < self.rows.len() => self.rows_of(*group),
+            one_or_none => one_or_none.as_slice(),
+        }
+    }
+
     /// A group's rows, in their order.
     pub fn rows_of(&self, group: u32) -> &[u32] {
         &self.rows[self.starts[group as usize] as usize..self.starts[group as usize + 1] as usize]

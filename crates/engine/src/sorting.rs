@@ -102,13 +102,17 @@ impl Sorter {
     fn order_of(&self, run: &[RecordBatch]) -> Result<Vec<(usize, usize)>, Failure> {
         let keys = run.iter().map(|batch| self.keys_of(batch)).collect::<Result<Vec<_>, _>>()?;
         // The first bytes of each key lie beside its place, and settle most comparisons.
-        let head = |key: &[u8]| (0..12).fold(0, |head, at| head << 8 | u128::from(key.get(at).copied().unwrap_or(0)));
+        let head = |key: &[u8]| {
+            let mut padded = [0; 24];
+            padded.iter_mut().zip(key).for_each(|(to, from)| *to = *from);
+            [0, 1, 2].map(|word| u64::from_be_bytes(padded.as_chunks().0[word]))
+        };
         let each = keys
             .iter()
             .zip(0..)
             .flat_map(|(keys, batch)| keys.iter().zip(0..).map(move |(key, row)| (head(key.as_ref()), batch, row)));
-        let mut order: Vec<(u128, u32, u32)> = each.collect();
-        let key = |(_, batch, row): &(u128, u32, u32)| keys[*batch as usize].row(*row as usize);
+        let mut order: Vec<([u64; 3], u32, u32)> = each.collect();
+        let key = |(_, batch, row): &([u64; 3], u32, u32)| keys[*batch as usize].row(*row as usize);
         order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| key(a).cmp(&key(b))).then_with(|| a.cmp(b)));
         Ok(order.into_iter().map(|(_, batch, row)| (batch as usize, row as usize)).collect())
     }

@@ -69,7 +69,7 @@ impl Index {
         let (mut rows, mut partners) = (Vec::with_capacity(count), UInt32Array::builder(count));
         for (row, group) in self.groups.find(&self.keys, &keys)?.into_iter().enumerate() {
             group.inspect(|group| self.matched[*group as usize].store(true, Relaxed));
-            match (group.map_or(&[][..], |group| self.groups.rows_of(group)), lookup) {
+            match (self.groups.partners(&group), lookup) {
                 ([], Some(_)) => partners.append_null(),
                 (several @ [_, _, ..], Some(plan)) => {
                     let key: Vec<String> = keys.columns().iter().map(|key| quote(key, row)).collect();

@@ -170,7 +170,7 @@ impl Index {
         std::iter::from_fn(move || {
             let (mut left, mut right) = (Vec::new(), UInt32Array::builder(found.len()));
             while row < found.len() && left.len() < found.len().max(BATCH_ROWS) {
-                let partners = found[row].map_or(&[][..], |group| self.groups.rows_of(group));
+                let partners = self.groups.partners(&found[row]);
                 let partner = match (self.joining.kind, partners.get(given)) {
                     (JoinType::Anti, Some(_)) | (JoinType::Inner | JoinType::Right | JoinType::Semi, None) => None,
                     (_, partner) => Some(partner.copied()),
