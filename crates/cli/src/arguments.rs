@@ -43,7 +43,7 @@ impl Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a pipeline
+    /// Run a pipeline or a mapping
     Run(Run),
     /// List every problem of a project, without running it
     Check(OnProject),
