@@ -175,9 +175,7 @@ impl Sidebar {
         heading(ui, "Steps", |_| {});
         let kinds: Vec<_> = Kind::ALL
             .iter()
-            .filter(|kind| {
-                workspace.mapping().is_none() || matches!(kind.about().family, Family::Source | Family::Target)
-            })
+            .filter(|kind| workspace.mapping().is_none() || kind.fits_mapping())
             .filter(|kind| self.matches(kind.about().label) || self.matches(&kind.form().description))
             .collect();
         if kinds.is_empty() {

@@ -116,7 +116,7 @@ impl Workspace {
                 added.filter(|_| is_blank).into_iter().for_each(|name| self.pick(Some(Pick::End(End::Source(name)))));
                 Ok(())
             }
-            Family::Target => self.edit_mapping(
+            Family::Target if step.settings.kind().fits_mapping() => self.edit_mapping(
                 MappingEdit::AddTarget { name: "output".into(), format: Format::Csv, structure: None },
                 None,
             ),

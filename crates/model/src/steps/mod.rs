@@ -246,6 +246,13 @@ kinds! {
     delete_file::DeleteFile,
 }
 
+impl Kind {
+    /// Whether the designer offers this kind as a mapping's source or target.
+    pub fn fits_mapping(self) -> bool {
+        self.about().family == Family::Source || self == Self::WriteFile
+    }
+}
+
 /// `1 change`, `2 changes`
 fn counted(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
