@@ -1,0 +1,1 @@
+//! Databases, file stores, HTTP, email and secrets.

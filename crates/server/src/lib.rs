@@ -1,0 +1,1 @@
+//! Tasks, schedules, the hub's API and the designer, over HTTP.
