@@ -43,7 +43,7 @@ fn a_preview_is_saved_as_a_test_that_follows_renames_shows_differences_and_is_up
     assert_eq!(driver.project().tests["three orders"].expect["save"].rows.len(), 2);
     drop(driver);
     fs::remove_file(folder.path().join("orders.csv")).unwrap();
-    assert!(Command::new(env!("CARGO_BIN_EXE_weft")).arg("test").arg(folder.path()).output().unwrap().status.success());
+    assert!(Command::new(crate::sandbox::program()).arg("test").arg(folder.path()).output().unwrap().status.success());
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn a_failed_run_opens_at_its_failing_step_and_runs_again_with_its_parameters() {
         "wires": [{"from": "fetch", "to": "keep"}],
     });
     fs::write(folder.path().join("pipelines/nightly.json"), pipeline.to_string()).unwrap();
-    let mut weft = Command::new(env!("CARGO_BIN_EXE_weft"));
+    let mut weft = Command::new(crate::sandbox::program());
     let failed = weft.arg("run").arg(folder.path()).args(["nightly", "-p", "day=monday"]).output().unwrap();
     assert_eq!(failed.status.code(), Some(1));
 

@@ -17,6 +17,11 @@ pub fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
+/// The `weft` to test: this build's, unless `WEFT_TEST_PROGRAM` names another, such as an installed one.
+pub fn program() -> PathBuf {
+    std::env::var_os("WEFT_TEST_PROGRAM").map_or_else(|| env!("CARGO_BIN_EXE_weft").into(), PathBuf::from)
+}
+
 /// Gives up only when something hangs, however busy the machine is.
 pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
@@ -94,7 +99,7 @@ impl Sandbox {
             0 => part.split_whitespace().collect(),
             _ => vec![part],
         });
-        let mut command = self.command(env!("CARGO_BIN_EXE_weft"));
+        let mut command = self.command(program());
         command.args(words).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }

@@ -58,7 +58,7 @@ fn clicking_run_writes_the_report(program: &Path) {
 #[test]
 #[ignore = "needs a display and xdotool"]
 fn the_native_window_runs_the_example() {
-    clicking_run_writes_the_report(Path::new(env!("CARGO_BIN_EXE_weft")));
+    clicking_run_writes_the_report(&crate::sandbox::program());
 }
 
 #[test]

@@ -203,6 +203,12 @@ pub fn asset_icon(kind: AssetKind) -> &'static str {
         AssetKind::Mapping => icon::GRAPH,
         AssetKind::Structure => icon::TREE_VIEW,
         AssetKind::Test => icon::FLASK,
+        AssetKind::Account => icon::PLUGS_CONNECTED,
+        AssetKind::Task => icon::LIGHTNING,
+        AssetKind::Application => icon::APP_WINDOW,
+        AssetKind::Topic => icon::BROADCAST,
+        AssetKind::Publication => icon::UPLOAD_SIMPLE,
+        AssetKind::Subscription => icon::DOWNLOAD_SIMPLE,
     }
 }
 

@@ -36,7 +36,7 @@ pub static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_para
 pub fn block_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Failure> {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = Builder::new_multi_thread();
-        builder.thread_name("weft-engine").thread_stack_size(STACK_BYTES).enable_time();
+        builder.thread_name("weft-engine").thread_stack_size(STACK_BYTES).enable_all();
         builder.build().expect("the system can start threads")
     });
     Ok(futures::executor::block_on(RUNTIME.spawn(work))?)

@@ -3,6 +3,7 @@
 //! A step is opened with the flows on its input wires, and answers with its fields and a stream of batches
 //! (`flow`, `steps`). `run` joins those streams by queues; `preview` collects them one step at a time.
 
+mod accounts;
 mod call;
 mod commit;
 mod execution;
@@ -35,6 +36,7 @@ mod values;
 mod watermarks;
 
 pub use self::{
+    accounts::access,
     expression::functions,
     files::matching_files,
     job::{Control, Job},

@@ -29,10 +29,28 @@ pub enum AssetKind {
     Mapping,
     Structure,
     Test,
+    Account,
+    Task,
+    Application,
+    Topic,
+    Publication,
+    Subscription,
 }
 
 impl AssetKind {
-    pub const ALL: [Self; 5] = [Self::Project, Self::Pipeline, Self::Mapping, Self::Structure, Self::Test];
+    pub const ALL: [Self; 11] = [
+        Self::Project,
+        Self::Pipeline,
+        Self::Mapping,
+        Self::Structure,
+        Self::Account,
+        Self::Task,
+        Self::Application,
+        Self::Topic,
+        Self::Publication,
+        Self::Subscription,
+        Self::Test,
+    ];
 
     pub fn word(self) -> &'static str {
         match self {
@@ -41,6 +59,12 @@ impl AssetKind {
             Self::Mapping => "mapping",
             Self::Structure => "structure",
             Self::Test => "test",
+            Self::Account => "account",
+            Self::Task => "task",
+            Self::Application => "application",
+            Self::Topic => "topic",
+            Self::Publication => "publication",
+            Self::Subscription => "subscription",
         }
     }
 
@@ -52,6 +76,12 @@ impl AssetKind {
             Self::Mapping => Some("mappings"),
             Self::Structure => Some("structures"),
             Self::Test => Some("tests"),
+            Self::Account => Some("accounts"),
+            Self::Task => Some("tasks"),
+            Self::Application => Some("applications"),
+            Self::Topic => Some("topics"),
+            Self::Publication => Some("publications"),
+            Self::Subscription => Some("subscriptions"),
         }
     }
 
@@ -62,6 +92,12 @@ impl AssetKind {
             Self::Mapping => schemars::schema_for!(crate::Mapping),
             Self::Structure => schemars::schema_for!(crate::Structure),
             Self::Test => schemars::schema_for!(crate::Test),
+            Self::Account => schemars::schema_for!(crate::Account),
+            Self::Task => schemars::schema_for!(crate::Task),
+            Self::Application => schemars::schema_for!(crate::Application),
+            Self::Topic => schemars::schema_for!(crate::Topic),
+            Self::Publication => schemars::schema_for!(crate::Publication),
+            Self::Subscription => schemars::schema_for!(crate::Subscription),
         }
     }
 
@@ -85,6 +121,10 @@ pub struct AssetId {
 }
 
 impl AssetId {
+    pub fn new(kind: AssetKind, name: impl Into<String>) -> Self {
+        Self { kind, name: name.into() }
+    }
+
     pub fn project() -> Self {
         Self { kind: AssetKind::Project, name: "weft".into() }
     }

@@ -1,10 +1,10 @@
 //! The difference between two states of a project, asset by asset. Undo keeps these, and the session is sent them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetId, AssetKind, Mapping, Pipeline, Project, Structure, Test, project::Manifest};
+use crate::{AssetId, AssetKind, Definition, Mapping, Pipeline, Project, Structure, Test, project::Manifest};
 
 /// An asset's new content, or `None` if it is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,7 @@ pub enum AssetChange {
     Mapping(String, Option<Mapping>),
     Structure(String, Option<Box<Structure>>),
     Test(String, Option<Box<Test>>),
+    Definition(AssetId, Option<Definition>),
 }
 
 impl AssetChange {
@@ -24,6 +25,7 @@ impl AssetChange {
             Self::Mapping(name, _) => AssetId::mapping(name),
             Self::Structure(name, _) => AssetId::structure(name),
             Self::Test(name, _) => AssetId::test(name),
+            Self::Definition(id, _) => id.clone(),
         }
     }
 }
@@ -35,6 +37,8 @@ impl Project {
         let pipelines = differences(&self.pipelines, &earlier.pipelines);
         let structures = differences(&self.structures, &earlier.structures);
         let tests = differences(&self.tests, &earlier.tests);
+        let ids: BTreeSet<AssetId> = self.definition_ids().chain(earlier.definition_ids()).collect();
+        let defined = ids.into_iter().filter(|id| self.definition(id) != earlier.definition(id));
         manifest
             .into_iter()
             .chain(pipelines.map(|(name, asset)| AssetChange::Pipeline(name, asset)))
@@ -43,6 +47,7 @@ impl Project {
             )
             .chain(structures.map(|(name, asset)| AssetChange::Structure(name, asset.map(Box::new))))
             .chain(tests.map(|(name, asset)| AssetChange::Test(name, asset.map(Box::new))))
+            .chain(defined.map(|id| AssetChange::Definition(id.clone(), self.definition(&id))))
             .collect()
     }
 
@@ -54,6 +59,7 @@ impl Project {
                 AssetChange::Mapping(name, asset) => put(&mut self.mappings, name, asset),
                 AssetChange::Structure(name, asset) => put(&mut self.structures, name, asset.map(|asset| *asset)),
                 AssetChange::Test(name, asset) => put(&mut self.tests, name, asset.map(|asset| *asset)),
+                AssetChange::Definition(id, asset) => self.define(id, asset),
             }
         }
     }
@@ -66,6 +72,7 @@ impl Project {
             AssetKind::Mapping => self.mappings.keys().map(AssetId::mapping).collect(),
             AssetKind::Structure => self.structures.keys().map(AssetId::structure).collect(),
             AssetKind::Test => self.tests.keys().map(AssetId::test).collect(),
+            _ => self.definition_ids().filter(|id| id.kind == kind).collect(),
         };
         ids.extend(self.broken.iter().map(|broken| broken.id.clone()).filter(|id| id.kind == kind));
         ids.sort_by_key(|id| id.name.to_lowercase());

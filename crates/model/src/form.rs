@@ -5,7 +5,7 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::format::Format;
+use crate::{AssetKind, account::Purpose, format::Format};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Form {
@@ -30,6 +30,8 @@ pub struct Setting {
     pub formats: Vec<Format>,
     /// It applies only while the setting with this key, beside it, has this value.
     pub when: Option<(String, Value)>,
+    /// What the account that it names must be good for.
+    pub purpose: Option<Purpose>,
 }
 
 /// What a text setting holds. Most are described in [`crate::setting`].
@@ -52,6 +54,15 @@ pub enum TextKind {
     Structure,
     Mapping,
     Pipeline,
+    Account,
+    Task,
+    Application,
+    Topic,
+    Publication,
+    Subscription,
+    Environment,
+    /// A table or view of the account that is named beside it.
+    Table,
     /// A record path.
     Records,
     /// A sheet of the workbook that the step reads.
@@ -59,6 +70,27 @@ pub enum TextKind {
 }
 
 impl TextKind {
+    const NAMES: [(Self, AssetKind); 9] = [
+        (Self::Structure, AssetKind::Structure),
+        (Self::Mapping, AssetKind::Mapping),
+        (Self::Pipeline, AssetKind::Pipeline),
+        (Self::Account, AssetKind::Account),
+        (Self::Task, AssetKind::Task),
+        (Self::Application, AssetKind::Application),
+        (Self::Topic, AssetKind::Topic),
+        (Self::Publication, AssetKind::Publication),
+        (Self::Subscription, AssetKind::Subscription),
+    ];
+
+    /// The kind of asset that such a text names.
+    pub fn named(self) -> Option<AssetKind> {
+        Self::NAMES.into_iter().find_map(|(text, asset)| (text == self).then_some(asset))
+    }
+
+    pub fn naming(kind: AssetKind) -> Option<Self> {
+        Self::NAMES.into_iter().find_map(|(text, asset)| (asset == kind).then_some(text))
+    }
+
     /// Whether the whole text is SQL. All other text may embed `${...}`.
     pub fn is_sql(self) -> bool {
         matches!(self, Self::Expression | Self::FieldOrExpression | Self::Condition | Self::Query)
@@ -66,7 +98,10 @@ impl TextKind {
 
     /// Whether its `${...}` may use the row, and so is left to the step.
     pub fn may_use_row(self) -> bool {
-        matches!(self, Self::SourcePath | Self::TargetPath | Self::RowText | Self::Pipeline)
+        matches!(
+            self,
+            Self::SourcePath | Self::TargetPath | Self::RowText | Self::Pipeline | Self::Account | Self::Table
+        )
     }
 }
 
@@ -205,6 +240,7 @@ fn settings(object: &Value) -> Vec<Setting> {
             advanced: schema["x-advanced"] == true,
             formats: Vec::deserialize(&schema["x-formats"]).unwrap_or_default(),
             when: schema["x-when"].as_object().and_then(|when| when.clone().into_iter().next()),
+            purpose: Purpose::deserialize(&schema["x-purpose"]).ok(),
         })
         .collect()
 }

@@ -2,10 +2,12 @@
 //!
 //! All of it is plain data. This crate does no I/O and knows no engine, so it also builds for the browser.
 
+pub mod account;
 pub mod asset;
 pub mod change;
 pub mod child;
 pub mod condition;
+pub mod definition;
 pub mod diagnostic;
 pub mod edit;
 pub mod expression;
@@ -14,6 +16,7 @@ pub mod form;
 pub mod format;
 pub mod graph;
 pub mod history;
+pub mod hub;
 pub mod mapping;
 pub mod message;
 pub mod naming;
@@ -28,16 +31,21 @@ pub mod stages;
 pub mod steps;
 pub mod structure;
 pub mod structure_edit;
+pub mod task;
 pub mod test;
 
+pub use account::Account;
 pub use asset::{Asset, AssetId, AssetKind};
+pub use definition::Definition;
 pub use diagnostic::{Diagnostic, Place, Severity};
 pub use field::{Field, Type};
+pub use hub::{Application, Publication, Subscription, Topic};
 pub use mapping::Mapping;
 pub use pipeline::{Pipeline, Port, Step, StepId, Wire};
 pub use project::Project;
 pub use steps::{Kind, Settings};
 pub use structure::Structure;
+pub use task::Task;
 pub use test::Test;
 
 /// Lets serde leave out what a reader would assume, which keeps project files short.

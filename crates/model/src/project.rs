@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Asset, AssetId, AssetKind, Diagnostic, Mapping, Pipeline, Structure, Test, asset::FormatVersion,
-    diagnostic::unknown, is_default,
+    Account, Application, Asset, AssetId, AssetKind, Definition, Diagnostic, Mapping, Pipeline, Publication, Structure,
+    Subscription, Task, Test, Topic, asset::FormatVersion, diagnostic::unknown, is_default,
 };
 
 /// The type of a parameter or variable.
@@ -96,6 +96,12 @@ pub struct Project {
     pub mappings: BTreeMap<String, Mapping>,
     pub structures: BTreeMap<String, Structure>,
     pub tests: BTreeMap<String, Test>,
+    pub accounts: BTreeMap<String, Account>,
+    pub tasks: BTreeMap<String, Task>,
+    pub applications: BTreeMap<String, Application>,
+    pub topics: BTreeMap<String, Topic>,
+    pub publications: BTreeMap<String, Publication>,
+    pub subscriptions: BTreeMap<String, Subscription>,
     pub broken: Vec<BrokenAsset>,
 }
 
@@ -116,6 +122,7 @@ impl Project {
                 Structure::from_json(&id, text).map(|asset| _ = self.structures.insert(name, asset))
             }
             AssetKind::Test => Test::from_json(&id, text).map(|asset| _ = self.tests.insert(name, asset)),
+            _ => Definition::from_json(&id, text).transpose().map(|asset| self.define(id.clone(), asset)),
         };
         if let Err(problem) = loaded {
             self.broken.push(BrokenAsset { id, problem });
@@ -129,7 +136,9 @@ impl Project {
         let mappings = self.mappings.iter().map(|(name, asset)| (AssetId::mapping(name), asset.to_json()));
         let structures = self.structures.iter().map(|(name, asset)| (AssetId::structure(name), asset.to_json()));
         let tests = self.tests.iter().map(|(name, asset)| (AssetId::test(name), asset.to_json()));
-        let all = std::iter::once(manifest).chain(pipelines).chain(mappings).chain(structures).chain(tests);
+        let defined = self.definitions().map(|(id, asset)| (id, asset.to_json()));
+        let all =
+            std::iter::once(manifest).chain(pipelines).chain(mappings).chain(structures).chain(tests).chain(defined);
         all.filter(|(id, _)| self.problem_of(id).is_none()).collect()
     }
 
@@ -175,7 +184,7 @@ impl Project {
         self.find(&self.tests, AssetId::test(name))
     }
 
-    fn find<'a, T>(&self, assets: &'a BTreeMap<String, T>, id: AssetId) -> Result<&'a T, Diagnostic> {
+    pub(crate) fn find<'a, T>(&self, assets: &'a BTreeMap<String, T>, id: AssetId) -> Result<&'a T, Diagnostic> {
         assets.get(&id.name).ok_or_else(|| match self.problem_of(&id) {
             Some(problem) => problem.clone(),
             None => unknown(id.kind.word(), &id.name, assets.keys().map(String::as_str)),

@@ -74,4 +74,14 @@ text_settings! {
     MappingName = "mapping";
     /// The name of a pipeline of the project. Its `${...}` may use the row.
     PipelineName = "pipeline";
+    /// The name of an account of the project. Its `${...}` may use the row.
+    AccountName = "account";
+    /// A table or view, with its schema before it if need be. Its `${...}` may use the row.
+    TableName = "table";
+    TaskName = "task";
+    ApplicationName = "application";
+    TopicName = "topic";
+    PublicationName = "publication";
+    SubscriptionName = "subscription";
+    EnvironmentName = "environment";
 }

@@ -77,6 +77,14 @@ impl FormView<'_> {
             | TextKind::RightField
             | TextKind::Structure
             | TextKind::Mapping
+            | TextKind::Account
+            | TextKind::Task
+            | TextKind::Application
+            | TextKind::Topic
+            | TextKind::Publication
+            | TextKind::Subscription
+            | TextKind::Environment
+            | TextKind::Table
             | TextKind::Records
             | TextKind::Sheet => {
                 let items = self.names(spot, kind);
@@ -98,13 +106,12 @@ impl FormView<'_> {
             (TextKind::Field | TextKind::RightField, _) => {
                 self.fields_for(&spot.pointer, kind).iter().map(field_item).collect()
             }
-            (TextKind::Structure, _) => {
-                let names = self.workspace.project().structures.keys();
-                names.map(|name| Item::new(name).icon(asset_icon(weft_model::AssetKind::Structure))).collect()
+            (TextKind::Environment, _) => {
+                self.workspace.project().manifest.environments.keys().map(Item::new).collect()
             }
-            (TextKind::Mapping, _) => {
-                let names = self.workspace.project().mappings.keys();
-                names.map(|name| Item::new(name).icon(asset_icon(weft_model::AssetKind::Mapping))).collect()
+            _ if let Some(named) = kind.named() => {
+                let assets = self.workspace.project().assets(named);
+                assets.iter().map(|asset| Item::new(&asset.name).icon(asset_icon(named))).collect()
             }
             (_, Some((step, _))) => {
                 match self.workspace.outbox.ask(Question::Parts { step: step.clone(), kind }).as_deref() {

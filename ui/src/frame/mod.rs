@@ -119,6 +119,7 @@ fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
             workspace.pipeline().into_iter().for_each(|(_, pipeline)| canvas.show(ui, workspace, pipeline));
             workspace.canvases.insert(asset.name.clone(), canvas);
         }
+        _ => {}
     });
 }
 

@@ -146,7 +146,8 @@ impl Sidebar {
                     AssetChange::Structure(to, project.structures.get(name).filter(|_| keep).cloned().map(Box::new))
                 }
                 AssetKind::Mapping => AssetChange::Mapping(to, project.mappings.get(name).filter(|_| keep).cloned()),
-                _ => AssetChange::Pipeline(to, project.pipelines.get(name).filter(|_| keep).cloned()),
+                AssetKind::Pipeline => AssetChange::Pipeline(to, project.pipelines.get(name).filter(|_| keep).cloned()),
+                kind => AssetChange::Definition(AssetId::new(kind, to), project.definition(asset).filter(|_| keep)),
             };
             renames |= Row::new("Rename").icon(icon::PENCIL_SIMPLE).show(ui).clicked();
             if Row::new("Duplicate").icon(icon::COPY_SIMPLE).show(ui).clicked() {

@@ -179,12 +179,14 @@ impl Project {
         users.flat_map(|pipeline| pipeline.steps.values_mut()).for_each(|step| rename_parameter_in(step, from, to));
         let users = self.mappings.values_mut().filter(|mapping| !mapping.parameters.contains_key(from));
         users.for_each(|mapping| mapping.follow_parameter(from, to));
+        self.change_defined_texts(|kind, text| Some(with_parameter_renamed(text, kind, from, to)));
         Ok(())
     }
 
     pub fn rename_environment(&mut self, from: &str, to: &str) -> Result<(), Diagnostic> {
         check_file_name(to, self.manifest.environments.contains_key(to))?;
         rename_key(&mut self.manifest.environments, &from.into(), &to.into());
+        self.rename_references(TextKind::Environment, from, to);
         if self.manifest.default_environment.as_deref() == Some(from) {
             self.manifest.default_environment = Some(to.into());
         }
@@ -215,6 +217,12 @@ impl Project {
                 let asset = self.tests.remove(&id.name);
                 self.tests.extend(asset.map(|asset| (to.into(), asset)));
             }
+            kind => {
+                let asset = self.definition(id);
+                self.define(id.clone(), None);
+                self.define(AssetId::new(kind, to), asset);
+                TextKind::naming(kind).into_iter().for_each(|named| self.rename_references(named, &id.name, to));
+            }
         }
         if matches!(id.kind, AssetKind::Pipeline | AssetKind::Mapping) {
             self.follow_asset_in_tests(&id.name, to);
@@ -227,6 +235,7 @@ impl Project {
         for step in in_pipelines.chain(self.mappings.values_mut().flat_map(crate::Mapping::steps_mut)) {
             change_texts(step, |_, kind, text| (kind == wanted && text == from).then(|| to.into()));
         }
+        self.change_defined_texts(|kind, text| (kind == wanted && text == from).then(|| to.into()));
     }
 }
 

@@ -1,0 +1,42 @@
+//! Whom to trust: the system's authorities, and an account's own.
+
+use std::sync::{LazyLock, Once};
+
+use rustls::{
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
+};
+use weft_model::Diagnostic;
+
+use crate::Access;
+
+/// Two providers are linked, and rustls chooses none by itself. Call this before a library sets up TLS.
+pub fn choose_provider() {
+    static CHOSEN: Once = Once::new();
+    CHOSEN.call_once(|| _ = rustls::crypto::aws_lc_rs::default_provider().install_default());
+}
+
+/// The certificates of a PEM file. An empty path gives none.
+pub fn own_authorities(access: &Access, path: &str) -> Result<Vec<CertificateDer<'static>>, Diagnostic> {
+    if path.is_empty() {
+        return Ok(Vec::new());
+    }
+    let read = CertificateDer::pem_file_iter(access.folder.join(path)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    match read.map_err(|error| access.failure(&format!("the CA file {path} cannot be read"), &error))? {
+        none if none.is_empty() => Err(access.problem(format!("the CA file {path} holds no certificate in PEM form"))),
+        certificates => Ok(certificates),
+    }
+}
+
+/// The system's authorities, then those of the account's CA file.
+pub fn authorities(access: &Access, ca_file: &str) -> Result<Vec<CertificateDer<'static>>, Diagnostic> {
+    static SYSTEM: LazyLock<Vec<CertificateDer>> = LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
+    Ok([SYSTEM.clone(), own_authorities(access, ca_file)?].concat())
+}
+
+pub fn client_config(access: &Access, ca_file: &str) -> Result<ClientConfig, Diagnostic> {
+    choose_provider();
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities(access, ca_file)?);
+    Ok(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth())
+}
