@@ -96,6 +96,7 @@ impl Part {
             advanced: false,
             formats: Vec::new(),
             when: Default::default(),
+            purpose: None,
         };
         let picked =
             |key, label| Setting { required: true, ..setting(key, label, Control::Text(TextKind::FieldOrExpression)) };
