@@ -164,8 +164,10 @@ impl Project {
     pub fn to_run(&self, name: &str) -> Result<Cow<'_, Pipeline>, Diagnostic> {
         let is_there = |id: AssetId| self.problem_of(&id).is_some() || self.runnable().any(|other| other == id);
         match (is_there(AssetId::pipeline(name)), is_there(AssetId::mapping(name))) {
-            (true, false) => self.pipeline(name).map(Cow::Borrowed),
-            (false, true) => Ok(Cow::Owned(self.mapping(name)?.as_pipeline(name, self))),
+            (true, false) => Ok(self.with_request_parameters(name, Cow::Borrowed(self.pipeline(name)?))),
+            (false, true) => {
+                Ok(self.with_request_parameters(name, Cow::Owned(self.mapping(name)?.as_pipeline(name, self))))
+            }
             (true, true) => {
                 Err(Diagnostic::error(format!("a pipeline and a mapping are both named `{name}`"))
                     .advise("Rename one."))

@@ -35,6 +35,11 @@ impl PipelineInput {
         if self.port.is_empty() { IN } else { &self.port }
     }
 
+    /// Whether a request's body comes here.
+    pub fn takes_body(&self) -> bool {
+        self.port() == IN
+    }
+
     pub fn sample(&self) -> Rows {
         Rows { fields: self.fields.clone(), rows: self.rows.clone() }
     }

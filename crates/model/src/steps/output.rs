@@ -26,6 +26,11 @@ impl PipelineOutput {
     pub fn port(&self) -> &str {
         if self.port.is_empty() { OUT } else { &self.port }
     }
+
+    /// Whether its rows are the reply to a request.
+    pub fn is_reply(&self) -> bool {
+        self.port() == OUT
+    }
 }
 
 impl StepSettings for PipelineOutput {
