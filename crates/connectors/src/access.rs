@@ -24,13 +24,34 @@ pub struct Access {
 }
 
 impl Access {
+    /// For a request that no account stands behind.
+    pub fn anonymous() -> Self {
+        let connection = Connection::Http(Default::default());
+        Self { name: String::new(), connection, folder: PathBuf::new(), vaults: IndexMap::new() }
+    }
+
+    /// It is cheap, so ask each time: a secret that has changed is then picked up.
     pub async fn secret(&self, secret: &Secret) -> Result<SecretString, Diagnostic> {
         secrets::read(secret, self).await
     }
 
+    pub async fn secret_or_empty(&self, secret: Option<&Secret>) -> Result<SecretString, Diagnostic> {
+        match secret {
+            Some(secret) => self.secret(secret).await,
+            None => Ok(SecretString::default()),
+        }
+    }
+
     /// A problem that names the account. No secret that has been read shows in it.
     pub fn problem(&self, cause: impl AsRef<str>) -> Diagnostic {
-        Diagnostic::error(format!("account `{}`: {}", self.name, secrets::redact(cause.as_ref())))
+        let cause = secrets::redact(cause.as_ref());
+        Diagnostic::error(if self.name.is_empty() { cause } else { format!("account `{}`: {cause}", self.name) })
+    }
+
+    /// As [`Self::problem`], for a problem beneath this one, whose advice stands.
+    pub fn because(&self, doing: &str, mut beneath: Diagnostic) -> Diagnostic {
+        beneath.cause = self.problem(format!("{doing}: {}", beneath.cause)).cause.clone();
+        beneath
     }
 
     /// As [`Self::problem`], for a library's error and the errors beneath it.

@@ -3,7 +3,26 @@
 //! Every connector starts from an [`Access`], and names the account and the cause when it fails.
 
 mod access;
+mod cache;
 pub mod secrets;
 pub mod tls;
+pub mod web;
 
 pub use access::Access;
+use weft_model::{Diagnostic, account::Purpose};
+
+/// Connects and logs in, and says in a sentence what it found.
+pub async fn test(access: &Access) -> Result<String, Diagnostic> {
+    secrets::forget();
+    match access.connection.about().purpose {
+        Purpose::Database => Err(access.problem("this database cannot be tested")),
+
+        Purpose::Files => Err(access.problem("this file store cannot be tested")),
+
+        Purpose::Weft => Err(access.problem("this server cannot be tested")),
+
+        Purpose::Http => web::test(access).await,
+        Purpose::Email => Err(access.problem("this mail server cannot be tested")),
+        Purpose::Secrets => secrets::test_vault(access).await,
+    }
+}

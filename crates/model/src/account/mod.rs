@@ -1,8 +1,11 @@
 //! How to reach a system. To add a system, write its struct in a file here and name it in `systems!` below.
 
+pub mod entra;
+pub mod http;
 pub mod key_vault;
 pub mod postgres;
 pub mod secret;
+pub mod smtp;
 pub mod sqlite;
 
 use std::sync::OnceLock;
@@ -135,7 +138,10 @@ systems! {
 
     // file stores
 
-    // HTTP and email
+    #[schemars(title = "HTTP API")]
+    http::Http,
+    #[schemars(title = "Email (SMTP)")]
+    smtp::Smtp,
 
     #[schemars(title = "Azure Key Vault")]
     key_vault::KeyVault,
