@@ -4,6 +4,7 @@
 
 mod access;
 mod cache;
+pub mod database;
 pub mod secrets;
 pub mod tls;
 pub mod web;

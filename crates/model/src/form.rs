@@ -63,6 +63,8 @@ pub enum TextKind {
     Environment,
     /// A table or view of the account that is named beside it.
     Table,
+    /// SQL that a database runs.
+    Statement,
     /// A record path.
     Records,
     /// A sheet of the workbook that the step reads.
@@ -100,7 +102,7 @@ impl TextKind {
     pub fn may_use_row(self) -> bool {
         matches!(
             self,
-            Self::SourcePath | Self::TargetPath | Self::RowText | Self::Pipeline | Self::Account | Self::Table
+            Self::SourcePath | Self::TargetPath | Self::RowText | Self::Pipeline | Self::Account | Self::Table | Self::Statement
         )
     }
 }

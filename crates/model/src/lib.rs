@@ -4,6 +4,7 @@
 
 pub mod account;
 pub mod asset;
+pub mod catalogue;
 pub mod change;
 pub mod child;
 pub mod condition;

@@ -78,6 +78,8 @@ text_settings! {
     AccountName = "account";
     /// A table or view, with its schema before it if need be. Its `${...}` may use the row.
     TableName = "table";
+    /// SQL in a database's own dialect. Each `${...}` is a bound value, which may use the row.
+    Statement = "statement";
     TaskName = "task";
     ApplicationName = "application";
     TopicName = "topic";

@@ -6,6 +6,7 @@ pub mod key_vault;
 pub mod postgres;
 pub mod secret;
 pub mod smtp;
+pub mod server;
 pub mod sqlite;
 
 use std::sync::OnceLock;

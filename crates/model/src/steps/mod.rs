@@ -6,6 +6,7 @@ pub mod clean;
 pub mod compare;
 pub mod delete_file;
 pub mod distinct;
+pub mod execute;
 pub mod fields;
 pub mod filter;
 pub mod flatten;
@@ -21,7 +22,9 @@ pub mod nest;
 pub mod output;
 pub mod parse_text;
 pub mod pivot;
+pub mod query;
 pub mod read_file;
+pub mod read_table;
 pub mod router;
 pub mod rows;
 pub mod run_mapping;
@@ -37,6 +40,7 @@ pub mod validate;
 pub mod watermark;
 pub mod window;
 pub mod write_file;
+pub mod write_table;
 
 use std::sync::OnceLock;
 
@@ -207,6 +211,8 @@ macro_rules! kinds {
 
 kinds! {
     read_file::ReadFile,
+    read_table::ReadTable,
+    query::Query,
     list_files::ListFiles,
     rows::Rows,
     #[serde(rename = "input")]
@@ -240,6 +246,8 @@ kinds! {
     watermark::Watermark,
     stop::Stop,
     write_file::WriteFile,
+    write_table::WriteTable,
+    execute::Execute,
     #[serde(rename = "output")]
     output::PipelineOutput,
     move_file::MoveFile,
@@ -249,7 +257,7 @@ kinds! {
 impl Kind {
     /// Whether the designer offers this kind as a mapping's source or target.
     pub fn fits_mapping(self) -> bool {
-        self.about().family == Family::Source || self == Self::WriteFile
+        self.about().family == Family::Source || matches!(self, Self::WriteFile | Self::WriteTable)
     }
 }
 
