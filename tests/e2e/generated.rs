@@ -111,6 +111,7 @@ fn holds(control: &Control) -> String {
     match control {
         Control::Text(TextKind::Condition) => "condition".into(),
         Control::Text(TextKind::Query) => "SQL query".into(),
+        Control::Text(TextKind::Statement) => "the database's SQL".into(),
         Control::Text(kind) if kind.is_sql() => "expression".into(),
         Control::Text(TextKind::Field | TextKind::RightField) => "field name".into(),
         Control::Text(TextKind::SourcePath | TextKind::TargetPath) => "path".into(),

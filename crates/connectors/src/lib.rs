@@ -16,7 +16,7 @@ use weft_model::{Diagnostic, account::Purpose};
 pub async fn test(access: &Access) -> Result<String, Diagnostic> {
     secrets::forget();
     match access.connection.about().purpose {
-        Purpose::Database => Err(access.problem("this database cannot be tested")),
+        Purpose::Database => database::test(access).await,
 
         Purpose::Files => Err(access.problem("this file store cannot be tested")),
 

@@ -72,6 +72,9 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Compare(step) => step.open(context, inputs).await,
         Settings::DeleteFile(step) => step.open(context, inputs).await,
         Settings::Distinct(step) => step.open(context, inputs).await,
+        Settings::Execute(_) | Settings::Query(_) | Settings::ReadTable(_) | Settings::WriteTable(_) => {
+            Err(weft_model::Diagnostic::error("this step cannot run yet").into())
+        }
         Settings::Fields(step) => step.open(context, inputs).await,
         Settings::Filter(step) => step.open(context, inputs).await,
         Settings::Flatten(step) => step.open(context, inputs).await,
