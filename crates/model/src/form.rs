@@ -102,7 +102,13 @@ impl TextKind {
     pub fn may_use_row(self) -> bool {
         matches!(
             self,
-            Self::SourcePath | Self::TargetPath | Self::RowText | Self::Pipeline | Self::Account | Self::Table | Self::Statement
+            Self::SourcePath
+                | Self::TargetPath
+                | Self::RowText
+                | Self::Pipeline
+                | Self::Account
+                | Self::Table
+                | Self::Statement
         )
     }
 }

@@ -66,7 +66,9 @@ impl FormView<'_> {
         let current = spot.value.as_str().unwrap_or_default();
         let typed = match kind {
             TextKind::Condition => self.condition(ui, spot, current),
-            TextKind::Expression | TextKind::Query | TextKind::Statement | TextKind::RowText => self.expression(ui, spot, kind, current),
+            TextKind::Expression | TextKind::Query | TextKind::Statement | TextKind::RowText => {
+                self.expression(ui, spot, kind, current)
+            }
             TextKind::FieldOrExpression => self.field_or_expression(ui, spot, current),
             TextKind::Pipeline => self.pipeline_name(ui, spot, current),
             TextKind::SourcePath | TextKind::TargetPath => self.path(ui, spot, kind, current),

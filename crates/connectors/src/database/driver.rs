@@ -99,7 +99,12 @@ pub trait Driver: Send {
     }
 
     /// For each row of keys, the value of `wanted` in the first of the table's rows that has them.
-    async fn find(&mut self, target: &Target, keys: &RecordBatch, wanted: &Column) -> Result<Vec<Option<Value<'static>>>> {
+    async fn find(
+        &mut self,
+        target: &Target,
+        keys: &RecordBatch,
+        wanted: &Column,
+    ) -> Result<Vec<Option<Value<'static>>>> {
         let mut found = Vec::new();
         for row in 0..keys.num_rows() {
             let tests = target.columns.iter().zip(Value::row(keys, row)).map(|(column, value)| Test {

@@ -101,7 +101,8 @@ impl Gather {
     pub async fn send(&mut self) -> Result<()> {
         let is_settled = self.columns.iter().all(|(_, cells)| !matches!(cells, Cells::Open(..)));
         let arrays: Vec<ArrayRef> = self.columns.iter_mut().map(|(_, cells)| cells.finish()).collect();
-        let field = |((name, _), array): (&(String, Cells), &ArrayRef)| Field::new(name, array.data_type().clone(), true);
+        let field =
+            |((name, _), array): (&(String, Cells), &ArrayRef)| Field::new(name, array.data_type().clone(), true);
         let schema = Schema::new(self.columns.iter().zip(&arrays).map(field).collect::<Vec<_>>());
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
         let rows = RecordBatch::try_new_with_options(schema.into(), arrays, &options)?;
@@ -229,7 +230,8 @@ fn scaled(value: &Value, to: u8) -> Option<i128> {
         _ => return None,
     };
     let factor = 10_i128.checked_pow(to.abs_diff(from).into())?;
-    let digits = if to >= from { digits.checked_mul(factor)? } else { (digits % factor == 0).then(|| digits / factor)? };
+    let digits =
+        if to >= from { digits.checked_mul(factor)? } else { (digits % factor == 0).then(|| digits / factor)? };
     (digits.unsigned_abs() < 10_u128.pow(MAX_DIGITS.into())).then_some(digits)
 }
 
@@ -242,14 +244,17 @@ pub fn array_of(values: &[Value], least: &DataType) -> ArrayRef {
             (DataType::Decimal128(_, a), DataType::Decimal128(_, b)) => DataType::Decimal128(MAX_DIGITS, a.max(b)),
             (so_far, own) if so_far == own || so_far.is_null() => own,
             (DataType::Int64, wider) | (wider, DataType::Int64) if wider.is_numeric() => wider,
-            (DataType::Date32, wider @ DataType::Timestamp(..)) | (wider @ DataType::Timestamp(..), DataType::Date32) => wider,
+            (DataType::Date32, wider @ DataType::Timestamp(..))
+            | (wider @ DataType::Timestamp(..), DataType::Date32) => wider,
             _ => types::JSON,
         };
     }
     let data_type = match (data_type, least) {
         (DataType::Null, DataType::Null) => return Arc::new(NullArray::new(values.len())),
         (DataType::Null, _) | (DataType::Int64, DataType::Decimal128(..)) => least.clone(),
-        (DataType::Decimal128(_, own), DataType::Decimal128(_, least)) => DataType::Decimal128(MAX_DIGITS, own.max(*least)),
+        (DataType::Decimal128(_, own), DataType::Decimal128(_, least)) => {
+            DataType::Decimal128(MAX_DIGITS, own.max(*least))
+        }
         (own, _) => own,
     };
     let built = [data_type, types::JSON].into_iter().find_map(|data_type| {

@@ -5,8 +5,8 @@ pub mod http;
 pub mod key_vault;
 pub mod postgres;
 pub mod secret;
-pub mod smtp;
 pub mod server;
+pub mod smtp;
 pub mod sqlite;
 
 use std::sync::OnceLock;

@@ -42,8 +42,13 @@ pub struct Match {
 }
 
 impl StepSettings for ReadTable {
-    const ABOUT: About =
-        About { label: "Read table", family: Family::Source, icon: "database", inputs: OPTIONAL_INPUT, can_reject: true };
+    const ABOUT: About = About {
+        label: "Read table",
+        family: Family::Source,
+        icon: "database",
+        inputs: OPTIONAL_INPUT,
+        can_reject: true,
+    };
     const REACHES_OUTSIDE: bool = true;
 
     fn summary(&self) -> String {
