@@ -33,6 +33,7 @@ mod sources;
 mod stash;
 mod steps;
 mod values;
+mod variables;
 mod watermarks;
 
 pub use self::{
@@ -42,5 +43,6 @@ pub use self::{
     job::{Control, Job},
     preview::{Preview, Previewer, check, unpin},
     run::run,
+    variables::with_variables,
     watermarks::Watermarks,
 };

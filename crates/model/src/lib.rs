@@ -27,6 +27,7 @@ pub mod project;
 pub mod rename;
 pub mod reversing;
 pub mod run;
+pub mod schedule;
 pub mod setting;
 pub mod stages;
 pub mod steps;
@@ -34,6 +35,7 @@ pub mod structure;
 pub mod structure_edit;
 pub mod task;
 pub mod test;
+pub mod watched_folder;
 
 pub use account::Account;
 pub use asset::{Asset, AssetId, AssetKind};

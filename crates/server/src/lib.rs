@@ -1,1 +1,3 @@
 //! Tasks, schedules, the hub's API and the designer, over HTTP.
+
+pub mod triggers;

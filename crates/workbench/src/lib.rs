@@ -8,6 +8,7 @@ pub mod reverse;
 mod session;
 pub mod store;
 pub mod testing;
+pub mod timetable;
 
 pub use session::Session;
 

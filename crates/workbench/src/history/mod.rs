@@ -16,7 +16,7 @@ pub use self::{recorder::Recorder, report::Recorded};
 use crate::session::safe_name;
 
 /// The folder for one environment's local state.
-pub(crate) fn environment_folder(state: &Path, environment: Option<&str>) -> PathBuf {
+pub fn environment_folder(state: &Path, environment: Option<&str>) -> PathBuf {
     environment.map_or_else(|| state.into(), |name| state.join("environments").join(safe_name(name)))
 }
 
