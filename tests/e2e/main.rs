@@ -18,6 +18,8 @@ mod history;
 mod mappings;
 mod sandbox;
 mod scale;
+#[cfg(target_os = "linux")]
+pub mod servers;
 mod store;
 mod structures;
 mod testing;

@@ -2,6 +2,7 @@
 
 mod app;
 mod full;
+mod servers;
 mod shell;
 mod system;
 mod test;
@@ -11,6 +12,7 @@ use anyhow::{Result, bail};
 
 const USAGE: &str = "usage:
   cargo xtask app [--release] [--build-only] [PROJECT]   build the desktop app, and start it
+  cargo xtask servers                                    install the servers that the tests start
   cargo xtask test [--full]                              install what is missing, lint, and run every test";
 
 fn main() -> Result<()> {
@@ -28,6 +30,7 @@ fn main() -> Result<()> {
             }
             shell::run(std::process::Command::new(app).args(project))
         }
+        ["servers"] if flags.is_empty() => servers::install(),
         ["test"] if only(&["--full"]) => {
             test::run()?;
             if flags.contains(&"--full") { full::run() } else { Ok(()) }

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::{
-    app,
+    app, servers,
     shell::{self, announce, cargo, output, program, root, target_folder},
     system,
     wasm::Toolchain,
@@ -23,6 +23,7 @@ struct Ignored {
 
 pub fn run() -> Result<()> {
     system::install(&[system::APP, system::TESTS].concat())?;
+    servers::install()?;
     for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
         if output(cargo(subcommand).arg("--version")).is_none() {
             shell::run(program("rustup").args(["component", "add", component]))?;
@@ -52,7 +53,10 @@ pub fn run() -> Result<()> {
 impl Ignored {
     fn cannot_run_here(&self) -> bool {
         let lacks_samples = self.reason.contains("../shared") && !root().join("../shared/samples").exists();
-        lacks_samples || (self.reason.contains("display") && !cfg!(target_os = "linux"))
+        // A test that one opts in to names its variable in its reason.
+        let mut words = self.reason.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+        let lacks_variable = words.any(|word| word.starts_with("WEFT_TEST_") && std::env::var_os(word).is_none());
+        lacks_samples || lacks_variable || (self.reason.contains("display") && !cfg!(target_os = "linux"))
     }
 }
 
