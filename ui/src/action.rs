@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use egui::Pos2;
 use weft_model::{
-    AssetId, Diagnostic, Place, Port, Step, StepId, Wire,
+    AssetId, Definition, Diagnostic, Place, Port, Step, StepId, Wire,
     change::AssetChange,
     edit::Edit,
     message::{Answer, Launch, Question, Request},
@@ -31,6 +31,8 @@ pub enum ProjectAction {
     Mapping(crate::mapping::MappingAction),
     /// Puts in a whole asset, or removes one.
     Put(AssetChange),
+    /// Adds a definition under this name, or a free one like it, and opens it.
+    Define(AssetId, Definition),
     RenameAsset {
         asset: AssetId,
         to: String,

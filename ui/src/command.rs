@@ -2,9 +2,10 @@
 
 use egui::{Context, Key, KeyboardShortcut, Modifiers, Ui};
 use egui_phosphor::regular as icon;
-use weft_model::message::Appearance;
+use weft_model::{AssetKind, message::Appearance};
 
 use crate::{
+    theme::asset_icon,
     widgets::{IconButton, Row},
     workspace::Workspace,
 };
@@ -41,6 +42,8 @@ pub enum Command {
     NewPipeline,
     NewMapping,
     NewStructure,
+    /// A definition of this kind.
+    New(AssetKind),
     NewProject,
     OpenProject,
     Import,
@@ -83,6 +86,12 @@ impl Command {
         Self::NewPipeline,
         Self::NewMapping,
         Self::NewStructure,
+        Self::New(AssetKind::Account),
+        Self::New(AssetKind::Task),
+        Self::New(AssetKind::Application),
+        Self::New(AssetKind::Topic),
+        Self::New(AssetKind::Publication),
+        Self::New(AssetKind::Subscription),
         Self::NewProject,
         Self::OpenProject,
         Self::Import,
@@ -127,6 +136,7 @@ impl Command {
             Self::AutoMap => ("Auto-map", icon::MAGIC_WAND, None),
             Self::NewMapping => ("New mapping", icon::GRAPH, None),
             Self::NewStructure => ("New structure: reverse a file…", icon::TREE_VIEW, None),
+            Self::New(kind) => (new_label(kind), asset_icon(kind), None),
             Self::NewProject => ("New project…", icon::FOLDER_PLUS, command(Key::N)),
             Self::OpenProject => ("Open a project…", icon::FOLDER_OPEN, command(Key::O)),
             Self::Import => ("Import a bundle…", icon::DOWNLOAD_SIMPLE, None),
@@ -136,6 +146,17 @@ impl Command {
             Self::Appear(Appearance::Light) => ("Light", icon::SUN, None),
             Self::Appear(Appearance::Dark) => ("Dark", icon::MOON, None),
             Self::Find => ("Find a command", icon::COMMAND, command(Key::K)),
+        }
+    }
+
+    /// The command that makes an asset of this kind from nothing.
+    pub fn making(kind: AssetKind) -> Option<Self> {
+        match kind {
+            AssetKind::Project | AssetKind::Test => None,
+            AssetKind::Pipeline => Some(Self::NewPipeline),
+            AssetKind::Mapping => Some(Self::NewMapping),
+            AssetKind::Structure => Some(Self::NewStructure),
+            _ => Some(Self::New(kind)),
         }
     }
 
@@ -196,5 +217,16 @@ impl Command {
         if IconButton::new(self.icon(), self.label()).enabled(workspace.can(self)).active(active).show(ui).clicked() {
             workspace.act(self);
         }
+    }
+}
+
+fn new_label(kind: AssetKind) -> &'static str {
+    match kind {
+        AssetKind::Account => "New account…",
+        AssetKind::Task => "New task",
+        AssetKind::Application => "New application",
+        AssetKind::Topic => "New topic",
+        AssetKind::Publication => "New publication",
+        _ => "New subscription",
     }
 }

@@ -8,6 +8,7 @@ mod answers;
 mod canvas;
 mod command;
 mod composition;
+mod definition;
 mod designer;
 mod dialog;
 mod dock;

@@ -88,6 +88,7 @@ pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
     let others = project.manifest.environments.keys().filter_map(|name| project.variables_in(Some(name)).err());
     found.extend(others.chain(chosen.clone()));
     found.extend(testing::problems(&project));
+    found.extend(project.definition_ids().flat_map(|id| project.definition_problems(&id)));
     let job = job(on, &store, project);
     // Without its variables, each pipeline would only repeat that problem.
     for weft_model::AssetId { name, .. } in job.project.runnable().filter(|_| chosen.is_none()) {

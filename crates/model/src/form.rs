@@ -32,6 +32,10 @@ pub struct Setting {
     pub when: Option<(String, Value)>,
     /// What the account that it names must be good for.
     pub purpose: Option<Purpose>,
+    /// What it is while it is absent, where the schema tells.
+    pub default: Value,
+    /// What an empty control stands for. That is null, unless the key cannot be absent.
+    pub blank: Value,
 }
 
 /// What a text setting holds. Most are described in [`crate::setting`].
@@ -139,6 +143,32 @@ pub struct Choice {
     pub settings: Vec<Setting>,
 }
 
+impl Control {
+    /// The least value that it can hold.
+    pub fn blank(&self) -> Value {
+        match self {
+            Self::Text(_) => "".into(),
+            Self::Switch => false.into(),
+            Self::Count => 0.into(),
+            Self::Choice(choices) => choices.first().map(|first| first.value.clone()).into(),
+            Self::List(_) | Self::Grid => Value::Array(Vec::new()),
+            Self::Group(settings) => blanks(settings).collect(),
+            Self::OneOf { tag, choices } => choices.first().map(|first| first.blank(tag)).into(),
+        }
+    }
+}
+
+impl Choice {
+    /// A new object of this choice of a [`Control::OneOf`].
+    pub fn blank(&self, tag: &str) -> Value {
+        [(tag, Value::from(&*self.value))].into_iter().chain(blanks(&self.settings)).collect()
+    }
+}
+
+fn blanks(settings: &[Setting]) -> impl Iterator<Item = (&str, Value)> {
+    settings.iter().filter(|setting| !setting.blank.is_null()).map(|setting| (&*setting.key, setting.blank.clone()))
+}
+
 /// One value within a step's settings.
 pub struct Found<'a> {
     /// A JSON pointer to it.
@@ -237,6 +267,7 @@ fn walk_value<'a>(
 fn settings(object: &Value) -> Vec<Setting> {
     let properties = object["properties"].as_object().into_iter().flatten();
     let editable = properties.filter(|(_, schema)| schema.get("const").is_none() && schema["x-hidden"] != true);
+    let is_needed = |key: &str| object["required"].as_array().is_some_and(|keys| keys.iter().any(|it| it == key));
     editable
         .map(|(key, schema)| Setting {
             key: key.clone(),
@@ -249,6 +280,8 @@ fn settings(object: &Value) -> Vec<Setting> {
             formats: Vec::deserialize(&schema["x-formats"]).unwrap_or_default(),
             when: schema["x-when"].as_object().and_then(|when| when.clone().into_iter().next()),
             purpose: Purpose::deserialize(&schema["x-purpose"]).ok(),
+            default: schema["default"].clone(),
+            blank: if is_needed(key) { control(schema).blank() } else { Value::Null },
         })
         .collect()
 }

@@ -9,6 +9,7 @@ pub mod change;
 pub mod child;
 pub mod condition;
 pub mod definition;
+mod definition_check;
 pub mod diagnostic;
 pub mod edit;
 pub mod expression;

@@ -35,7 +35,7 @@ impl FormView<'_> {
         let built = shown.and_then(|before| {
             let mut rules = before.clone();
             ui.push_id("rules", |ui| self.show_rules(ui, &mut rules, &fields));
-            if !spot.is_in_card {
+            if spot.number.is_none() {
                 ui.add_space(space::XS);
                 caption(ui, "As an expression");
             }

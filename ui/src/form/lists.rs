@@ -2,7 +2,7 @@
 
 use egui::{Align2, Popup, Rect, Sense, Ui, WidgetType, vec2};
 use egui_phosphor::regular as icon;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use weft_model::{
     edit::SettingEdit,
     field::free_name,
@@ -173,7 +173,11 @@ impl FormView<'_> {
         let is_small = |spot: &Spot| {
             let is_wide = matches!(
                 spot.setting.control,
-                Control::List(_) | Control::Switch | Control::Text(TextKind::Expression | TextKind::Condition)
+                Control::List(_)
+                    | Control::Group(_)
+                    | Control::OneOf { .. }
+                    | Control::Switch
+                    | Control::Text(TextKind::Expression | TextKind::Condition)
             );
             !is_wide && self.computed(&spot.pointer).is_none()
         };
@@ -211,10 +215,10 @@ impl FormView<'_> {
         let button = Button::link("Add").icon(icon::PLUS).spoken(&format!("Add to {}", spot.label)).show(ui);
         match control {
             Control::OneOf { tag, choices } => {
-                let (options, values): (Vec<Item>, Vec<Value>) = choice_items(choices).into_iter().unzip();
+                let options: Vec<Item> = choice_items(choices).into_iter().map(|(item, _)| item).collect();
                 Select::list(&button, &options, None, true)
                     .into_iter()
-                    .for_each(|index| self.add(spot, json!({ tag: values[index] })));
+                    .for_each(|index| self.add(spot, choices[index].blank(tag)));
             }
             Control::Group(settings) if button.clicked() => self.add(spot, self.proposal(settings, items)),
             _ => {}
@@ -238,8 +242,10 @@ impl FormView<'_> {
                 Control::Text(TextKind::NewName) if setting.required => fresh("field"),
                 _ => return None,
             };
-            Some((setting.key.clone(), name.into()))
+            Some(name.into())
         };
-        settings.iter().filter_map(propose).collect::<Map<_, _>>().into()
+        let value = |setting: &Setting| propose(setting).unwrap_or_else(|| setting.blank.clone());
+        let all = settings.iter().map(|setting| (setting.key.clone(), value(setting)));
+        all.filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
     }
 }

@@ -6,6 +6,7 @@ mod expression;
 mod grid;
 mod lists;
 mod values;
+mod variants;
 
 use std::cell::RefCell;
 
@@ -66,7 +67,8 @@ struct Spot<'a> {
     value: &'a Value,
     /// What screen readers call it.
     label: String,
-    is_in_card: bool,
+    /// That of the list item that holds it.
+    number: Option<usize>,
 }
 
 impl<'a> FormView<'a> {
@@ -131,13 +133,16 @@ impl<'a> FormView<'a> {
 
     /// Gives what the user changed.
     pub fn show(self, ui: &mut Ui) -> Vec<SettingEdit> {
-        let (advanced, usual): (Vec<_>, Vec<_>) =
-            self.spots(&self.form.settings, "", None).into_iter().partition(|spot| spot.setting.advanced);
+        self.show_settings(ui, self.spots(&self.form.settings, "", None));
+        self.edits.into_inner()
+    }
+
+    fn show_settings(&self, ui: &mut Ui, spots: Vec<Spot>) {
+        let (advanced, usual): (Vec<_>, Vec<_>) = spots.into_iter().partition(|spot| spot.setting.advanced);
         usual.iter().for_each(|spot| self.show_setting(ui, spot));
         if !advanced.is_empty() {
             self.show_folded(ui, "Advanced", &advanced);
         }
-        self.edits.into_inner()
     }
 
     /// `number` is that of the list item that holds the settings.
@@ -145,13 +150,7 @@ impl<'a> FormView<'a> {
         let spot = |setting: &'s Setting| {
             let pointer = format!("{within}/{}", setting.key);
             let label = number.map_or_else(|| setting.label.clone(), |number| format!("{} {number}", setting.label));
-            Spot {
-                setting,
-                value: self.values.pointer(&pointer).unwrap_or(&Value::Null),
-                pointer,
-                label,
-                is_in_card: number.is_some(),
-            }
+            Spot { setting, value: self.values.pointer(&pointer).unwrap_or(&Value::Null), pointer, label, number }
         };
         let applies = |spot: &Spot| {
             let formats = &spot.setting.formats;
@@ -169,7 +168,7 @@ impl<'a> FormView<'a> {
     }
 
     fn is_set(&self, spot: &Spot) -> bool {
-        !spot.value.is_null() || self.computed(&spot.pointer).is_some()
+        (!spot.value.is_null() && *spot.value != spot.setting.default) || self.computed(&spot.pointer).is_some()
     }
 
     fn computed(&self, pointer: &str) -> Option<&str> {
@@ -180,7 +179,7 @@ impl<'a> FormView<'a> {
         let is_faulty = spots.iter().any(|spot| self.problems_at(&spot.pointer).next().is_some());
         let set = spots.iter().filter(|spot| self.is_set(spot)).count();
         let detail = if set == 0 { String::new() } else { format!("{set} set") };
-        if fold(ui, self.id.with(title), title, &detail) || is_faulty {
+        if fold(ui, self.id.with((title, spots.first().map(|spot| &spot.pointer))), title, &detail) || is_faulty {
             spots.iter().for_each(|spot| self.show_setting(ui, spot));
         }
     }
@@ -197,8 +196,8 @@ impl<'a> FormView<'a> {
     }
 
     fn show_labelled(&self, ui: &mut Ui, spot: &Spot) {
-        ui.spacing_mut().item_spacing.y = if spot.is_in_card { 2.0 } else { space::XS };
-        if !self.has_captions && !spot.is_in_card {
+        ui.spacing_mut().item_spacing.y = if spot.number.is_some() { 2.0 } else { space::XS };
+        if !self.has_captions && spot.number.is_none() {
             return self.show_control(ui, spot);
         }
         let computed = self.computed(&spot.pointer);
@@ -210,7 +209,7 @@ impl<'a> FormView<'a> {
             if is_switch { size::SMALL_CONTROL } else { 18.0 },
             |ui| self.offer_computing(ui, spot, is_near),
             |ui| {
-                let title = match (is_switch, spot.is_in_card) {
+                let title = match (is_switch, spot.number.is_some()) {
                     (true, _) => switch(ui, &spot.setting.label, *spot.value == true),
                     (false, true) => short_label(ui, &spot.setting.label, text::small(), colors(ui).weak),
                     (false, false) => caption(ui, &spot.setting.label),
@@ -265,7 +264,7 @@ impl<'a> FormView<'a> {
     fn show_problems(&self, ui: &mut Ui, spot: &Spot) {
         // An empty box says what it wants by its own outline and hint.
         let is_blank = self.computed(&spot.pointer).is_none() && (spot.value.is_null() || *spot.value == "");
-        let is_empty = is_blank && matches!(spot.setting.control, Control::Text(_));
+        let is_empty = is_blank && matches!(spot.setting.control, Control::Text(_) | Control::OneOf { .. });
         if !(is_empty && spot.setting.required) {
             self.problems_at(&spot.pointer).for_each(|problem| self.show_problem(ui, problem));
         }

@@ -38,10 +38,12 @@ impl FormView<'_> {
             ),
             Control::Count => {
                 let shown = spot.value.as_u64().map(|count| count.to_string()).unwrap_or_default();
-                let hint = if spot.setting.optional { default_hint(spot.setting) } else { "0".into() };
+                let hint = match spot.setting.default.as_u64() {
+                    _ if spot.setting.optional => default_hint(spot.setting),
+                    default => default.unwrap_or(0).to_string(),
+                };
                 match self.input(ui, spot).hint(&hint).font(text::value()).live(ui, &shown).as_deref().map(str::trim) {
-                    Some("") if spot.setting.optional => self.set(&spot.pointer, Value::Null),
-                    Some("") => self.set(&spot.pointer, 0.into()),
+                    Some("") => self.set(&spot.pointer, spot.setting.blank.clone()),
                     Some(typed) => typed
                         .replace(',', "")
                         .parse::<u64>()
@@ -52,9 +54,8 @@ impl FormView<'_> {
             }
             Control::List(item) => self.show_list(ui, spot, item),
             Control::Grid => self.show_grid(ui, spot),
-            Control::Group(_) | Control::OneOf { .. } => {
-                self.show_card(ui, spot, &spot.setting.control, &spot.pointer, None)
-            }
+            Control::Group(_) => self.show_card(ui, spot, &spot.setting.control, &spot.pointer, None),
+            Control::OneOf { tag, choices } => self.show_variant(ui, spot, tag, choices),
         }
     }
 
@@ -91,14 +92,14 @@ impl FormView<'_> {
             | TextKind::Sheet => {
                 let items = self.names(spot, kind);
                 // While there is nothing to pick from, as when fields are known only at run time, the name is typed.
-                if !items.is_empty() || kind == TextKind::Structure {
+                if !items.is_empty() || kind.named().is_some() || kind == TextKind::Environment {
                     return self.show_select(ui, spot, items, spot.value);
                 }
                 self.input(ui, spot).hint(&default_hint(spot.setting)).live(ui, current)
             }
         };
         if let Some(typed) = typed {
-            self.set(&spot.pointer, if typed.is_empty() { Value::Null } else { typed.into() });
+            self.set(&spot.pointer, if typed.is_empty() { spot.setting.blank.clone() } else { typed.into() });
         }
     }
 
@@ -112,7 +113,11 @@ impl FormView<'_> {
                 self.workspace.project().manifest.environments.keys().map(Item::new).collect()
             }
             _ if let Some(named) = kind.named() => {
-                let assets = self.workspace.project().assets(named);
+                let project = self.workspace.project();
+                let mut assets = project.assets(named);
+                if let Some(purpose) = spot.setting.purpose {
+                    assets.retain(|asset| project.accounts_for(purpose).any(|name| name == asset.name));
+                }
                 assets.iter().map(|asset| Item::new(&asset.name).icon(asset_icon(named))).collect()
             }
             (_, Some((step, _))) => {
@@ -190,7 +195,8 @@ impl FormView<'_> {
         let named =
             |asset: weft_model::AssetId| (Item::new(&asset.name).icon(asset_icon(asset.kind)), asset.name.into());
         let built = (Item::new("A name from an expression…").icon(icon::FUNCTION), format!("{current}${{}}").into());
-        self.show_select(ui, spot, self.workspace.project().runnable().map(named).chain([built]).collect(), spot.value);
+        let options = self.workspace.project().runnable().map(named).chain(self.step.map(|_| built));
+        self.show_select(ui, spot, options.collect(), spot.value);
         None
     }
 

@@ -7,7 +7,7 @@ pub mod top_bar;
 use egui::{CentralPanel, Frame, Panel, PointerButton, Rangef, ScrollArea, Sense, Ui};
 use egui_phosphor::regular as icon;
 use weft_model::{
-    AssetId, AssetKind,
+    AssetId, AssetKind, Definition,
     message::{Preferences, Request, Unsaved},
 };
 
@@ -15,6 +15,7 @@ use crate::{
     action::{Placement, ProjectAction},
     canvas::DraggedStep,
     command::Command,
+    definition::{self, confined},
     dock, mapping, settings, structure,
     theme::{colors, size, space, text},
     variables,
@@ -34,14 +35,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
     show_unsaved(ui, workspace);
     let mut sized = |ui: &mut Ui, name: &str, panel: Panel, usual: f32, range: Rangef, contents: &dyn Fn(&mut Ui)| {
         let size = preferences.panel_sizes.get(name).copied().unwrap_or(usual);
-        let shown = panel.resizable(true).default_size(size).size_range(range).show(ui, |ui| {
-            // A panel would otherwise grow or shrink to its contents.
-            let room = ui.available_rect_before_wrap();
-            let mut inner = ui.new_child(egui::UiBuilder::new().max_rect(room));
-            inner.shrink_clip_rect(room);
-            contents(&mut inner);
-            ui.advance_cursor_after_rect(room);
-        });
+        let shown = panel.resizable(true).default_size(size).size_range(range).show(ui, |ui| confined(ui, contents));
         let now = shown.response.rect.size();
         preferences.panel_sizes.insert(name.into(), if name.ends_with("dock") { now.y } else { now.x }.round());
     };
@@ -67,7 +61,6 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
             dock::show(ui, workspace, &outline)
         });
     }
-    workspace.renaming = false;
     if !workspace.tabs.is_empty() {
         Panel::top("tabs")
             .frame(plain)
@@ -76,6 +69,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
             .show(ui, |ui| show_tabs(ui, workspace));
     }
     CentralPanel::no_frame().show(ui, |ui| show_asset(ui, workspace));
+    workspace.renaming = false;
     sidebar::paint_dragged(ui);
 }
 
@@ -119,7 +113,7 @@ fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
             workspace.pipeline().into_iter().for_each(|(_, pipeline)| canvas.show(ui, workspace, pipeline));
             workspace.canvases.insert(asset.name.clone(), canvas);
         }
-        _ => {}
+        _ => definition::show(ui, workspace, &asset),
     });
 }
 
@@ -128,9 +122,10 @@ pub fn title_of(asset: &AssetId) -> &str {
     if asset.kind == AssetKind::Project { "Variables" } else { &asset.name }
 }
 
-/// A test often has the name of what it runs.
+/// A test or a task often has the name of what it runs.
 fn full_title_of(asset: &AssetId) -> String {
-    if asset.kind == AssetKind::Test { format!("{} (test)", asset.name) } else { title_of(asset).into() }
+    let tells_kind = asset.kind == AssetKind::Test || Definition::KINDS.contains(&asset.kind);
+    if tells_kind { format!("{} ({})", asset.name, asset.kind.word()) } else { title_of(asset).into() }
 }
 
 fn show_tabs(ui: &mut Ui, workspace: &Workspace) {

@@ -5,7 +5,7 @@ use egui::{
 };
 use egui_phosphor::regular as icon;
 use weft_model::{
-    AssetId, AssetKind, Kind, Step,
+    AssetId, AssetKind, Diagnostic, Kind, Step,
     change::AssetChange,
     field::free_name,
     steps::{Family, RunMapping, RunPipeline},
@@ -19,8 +19,8 @@ use crate::{
     form::DraggedField,
     theme::{asset_icon, colors, radius, size, space, step_icon, text},
     widgets::{
-        IconButton, Input, Row, bar, caption, label, menu, paint_leading_icon, paint_line, scrolled, text_width,
-        with_state,
+        IconButton, Input, Row, bar, caption, columns, label, menu, menu_divider, paint_leading_icon, paint_line,
+        scrolled, text_width, with_state,
     },
     wording::first_sentence,
     workspace::Workspace,
@@ -36,9 +36,12 @@ struct Sidebar {
 pub fn show(ui: &mut Ui, workspace: &Workspace) {
     with_state(ui, Id::new("sidebar state"), |ui, sidebar: &mut Sidebar| {
         ui.spacing_mut().item_spacing.y = 0.0;
-        Frame::new()
-            .inner_margin(Margin { bottom: 0, ..Margin::from(space::M) })
-            .show(ui, |ui| sidebar.show_search(ui));
+        Frame::new().inner_margin(Margin { bottom: 0, ..Margin::from(space::M) }).show(ui, |ui| {
+            columns(ui, &[1.0], size::ROW, |ui, column| match column {
+                0 => sidebar.show_search(ui),
+                _ => offer_new(ui, workspace),
+            })
+        });
         scrolled(ui, "sidebar", space::M, |ui| {
             for kind in AssetKind::ALL.into_iter().filter(|kind| kind.folder().is_some()).chain([AssetKind::Project]) {
                 sidebar.show_assets(ui, workspace, kind);
@@ -80,13 +83,10 @@ impl Sidebar {
     fn show_assets(&mut self, ui: &mut Ui, workspace: &Workspace, kind: AssetKind) {
         let mut assets = workspace.project().assets(kind);
         assets.retain(|asset| self.matches(title_of(asset)));
-        let new = match kind {
-            AssetKind::Pipeline => Some(Command::NewPipeline),
-            AssetKind::Mapping => Some(Command::NewMapping),
-            AssetKind::Structure => Some(Command::NewStructure),
-            _ => None,
-        };
-        if assets.is_empty() && (new.is_none() || !self.search.is_empty()) {
+        let new = Command::making(kind);
+        let is_basic =
+            matches!(kind, AssetKind::Pipeline | AssetKind::Mapping | AssetKind::Structure | AssetKind::Account);
+        if assets.is_empty() && !(is_basic && self.search.is_empty()) {
             return;
         }
         heading(ui, kind.folder().unwrap_or(kind.word()), |ui| {
@@ -118,6 +118,8 @@ impl Sidebar {
             && let Some((glyph, color)) = crate::test::look_of(workspace, &asset.name, colors(ui))
         {
             row.icon(glyph).icon_color(color)
+        } else if workspace.project().definition_problems(&asset).iter().any(Diagnostic::is_error) {
+            row.icon(icon::WARNING).icon_color(colors(ui).warning)
         } else {
             row.icon(asset_icon(asset.kind))
         };
@@ -199,6 +201,20 @@ impl Sidebar {
             ui.scope(|ui| offer_steps(ui, workspace, &members));
         }
     }
+}
+
+/// Also offers the kinds whose sections are hidden while they are empty.
+fn offer_new(ui: &mut Ui, workspace: &Workspace) {
+    ui.add_space(2.0);
+    let button = IconButton::new(icon::PLUS, "New").active(true).show(ui);
+    menu(Popup::menu(&button), |ui| {
+        for command in AssetKind::ALL.into_iter().filter_map(Command::making) {
+            if matches!(command, Command::New(AssetKind::Account | AssetKind::Application)) {
+                menu_divider(ui);
+            }
+            command.menu_row(ui, workspace);
+        }
+    });
 }
 
 /// The parts of the palette.

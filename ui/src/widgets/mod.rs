@@ -1,6 +1,7 @@
 //! The controls that every panel is made of. They draw and report clicks, and know nothing of projects.
 
 mod button;
+mod copy;
 mod input;
 mod notice;
 mod row;
@@ -15,6 +16,7 @@ use egui::{
 
 pub use self::{
     button::{Button, IconButton, Pill, Tab, switch},
+    copy::copy_line,
     input::{Input, input_frame, outline_input},
     notice::{empty_state, problem_card, prose},
     row::{Row, TreeRow, fold, menu, menu_divider},

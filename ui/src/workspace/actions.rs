@@ -25,6 +25,7 @@ impl Workspace {
             ProjectAction::Edit { pipeline, edit } => self.edit_pipeline(&pipeline, edit, typed)?,
             ProjectAction::Mapping(action) => self.apply_to_mapping(action, typed)?,
             ProjectAction::Put(change) => self.put(change, typed)?,
+            ProjectAction::Define(id, definition) => self.define(&id, definition)?,
             ProjectAction::RenameAsset { asset, to } => self.rename_asset(&asset, to)?,
             ProjectAction::RenameVariable { from, to } => self.change(|project| project.rename_variable(&from, &to))?,
             ProjectAction::RenameEnvironment { from, to } => {
@@ -128,7 +129,7 @@ impl Workspace {
 
     fn rename_asset(&mut self, asset: &AssetId, to: String) -> Result<(), Diagnostic> {
         self.change(|project| project.rename_asset(asset, &to))?;
-        if asset.kind != AssetKind::Structure {
+        if matches!(asset.kind, AssetKind::Pipeline | AssetKind::Mapping) {
             self.canvases.extend(self.canvases.get(&asset.name).cloned().map(|canvas| (to.clone(), canvas)));
             self.values.extend(self.values.get(&asset.name).cloned().map(|values| (to.clone(), values)));
         }

@@ -2,7 +2,7 @@
 
 use egui::Context;
 use weft_model::{
-    Asset, AssetId, AssetKind, Diagnostic, Pipeline, StepId,
+    Asset, AssetId, AssetKind, Definition, Diagnostic, Pipeline, StepId,
     change::AssetChange,
     edit::Edit,
     field::free_name,
@@ -12,7 +12,7 @@ use weft_model::{
 
 use super::Workspace;
 use crate::{
-    action::{Placement, Selection},
+    action::{Placement, ProjectAction, Selection},
     canvas::layout,
     command::Command,
     dialog::{Dialog, Purpose},
@@ -32,6 +32,7 @@ impl Workspace {
             | Command::NewPipeline
             | Command::NewMapping
             | Command::NewStructure
+            | Command::New(_)
             | Command::Export
             | Command::CloseProject
             | Command::AddReader => true,
@@ -75,6 +76,9 @@ impl Workspace {
             Command::Parameters => self.set_selection(Selection::default()),
             Command::NewPipeline => self.new_pipeline()?,
             Command::NewStructure => self.act(Dialog::Reverse(Box::default())),
+            Command::New(kind) => Definition::empty(kind)
+                .into_iter()
+                .for_each(|empty| self.act(ProjectAction::Define(AssetId::new(kind, kind.word()), empty))),
             Command::AddStep => self.act(Dialog::FindStep { placement: Placement::default(), near: None }),
             Command::AddReader => self.act(Dialog::pick(Purpose::Read, &self.folder, "")),
             Command::Export => {
@@ -156,6 +160,15 @@ impl Workspace {
         notes.sort_unstable();
         let notes = notes.into_iter().rev().map(|index| Edit::SetNote { index, note: None });
         notes.chain(wire.map(Edit::Disconnect)).chain([Edit::Remove(steps)]).try_for_each(|edit| self.edit_now(edit))
+    }
+
+    pub(super) fn define(&mut self, wanted: &AssetId, definition: Definition) -> Result<(), Diagnostic> {
+        let name = free_name(&wanted.name, |name| self.project().has_name(wanted.kind, name));
+        let id = AssetId::new(wanted.kind, name);
+        self.put(AssetChange::Definition(id.clone(), Some(definition)), None)?;
+        self.open(id);
+        self.renaming = wanted.name == wanted.kind.word();
+        Ok(())
     }
 
     pub(super) fn new_pipeline(&mut self) -> Result<(), Diagnostic> {

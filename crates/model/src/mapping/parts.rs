@@ -97,6 +97,8 @@ impl Part {
             formats: Vec::new(),
             when: Default::default(),
             purpose: None,
+            default: Default::default(),
+            blank: Default::default(),
         };
         let picked =
             |key, label| Setting { required: true, ..setting(key, label, Control::Text(TextKind::FieldOrExpression)) };
