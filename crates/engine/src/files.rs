@@ -31,7 +31,7 @@ pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diag
         );
     }
     if literal.exists() || !is_mask(mask) {
-        return Ok(Vec::from_iter(literal.exists().then(|| SourceFile { path: literal, name: mask.into() })));
+        return Ok(Vec::from_iter(literal.exists().then(|| SourceFile::local(literal, mask))));
     }
     let mut pattern = mask.replace('\\', "/").replace('[', "[[]");
     if pattern.rsplit('/').next() == Some("**") {
@@ -48,7 +48,8 @@ pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diag
     let paths = matches.collect::<Result<Vec<PathBuf>, _>>().map_err(unreadable)?;
     let named = paths.into_iter().filter(|path| path.is_file()).map(|path| {
         let shown = path.strip_prefix(folder).ok().filter(|_| Path::new(mask).is_relative()).unwrap_or(&path);
-        SourceFile { name: shown.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), path }
+        let name = shown.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+SourceFile::local(path, name)
     });
     let mut files: Vec<SourceFile> = named.collect();
     files.sort_by(|a, b| a.name.cmp(&b.name));

@@ -168,7 +168,7 @@ impl Sources {
                 copy().map_err(|error| Diagnostic::error(format!("it could not be read: {error}")).in_file(&name))?;
             spooled.insert(stream.path.clone(), file);
         }
-        Ok(SourceFile { path: spooled[&stream.path].to_path_buf(), name })
+        Ok(SourceFile::local(spooled[&stream.path].to_path_buf(), name))
     }
 }
 

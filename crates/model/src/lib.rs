@@ -19,6 +19,7 @@ pub mod format;
 pub mod graph;
 pub mod history;
 pub mod hub;
+pub mod location;
 pub mod mapping;
 pub mod message;
 pub mod naming;

@@ -2,7 +2,7 @@
 //!
 //! So the same files give the same keys, and any other files give other keys, with no counter to keep between runs.
 
-use std::{fmt::Write, fs::File, io, sync::Arc};
+use std::{fmt::Write, io, sync::Arc};
 
 use arrow::{
     array::{Array, ArrayRef, AsArray, StringBuilder},
@@ -23,7 +23,7 @@ pub fn seed_of_files(files: &[SourceFile]) -> Result<[u8; 32], Diagnostic> {
     for file in files {
         digest.update(file.name.rsplit(['/', '\\']).next().unwrap_or_default());
         let mut add_content = || {
-            let mut content = io::BufReader::with_capacity(1 << 16, File::open(&file.path)?);
+            let mut content = io::BufReader::with_capacity(1 << 16, file.open()?);
             loop {
                 let length = io::BufRead::fill_buf(&mut content).inspect(|bytes| digest.update(bytes))?.len();
                 if length == 0 {

@@ -132,5 +132,5 @@ fn place_of(file: &SourceFile, to: &str, is_one_of_many: bool, folder: &Path) ->
         Some(name) => format!("{}/{}", to.trim_end_matches(['/', '\\']), name.display()),
         None => to.into(),
     };
-    SourceFile { path: locate(folder, &name), name }
+    SourceFile::local(locate(folder, &name), name)
 }

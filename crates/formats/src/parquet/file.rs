@@ -1,10 +1,9 @@
 //! One Parquet file, read in its own types.
 
 use std::{
-    fs::File,
     io::{self, BufReader, Read, Seek, SeekFrom},
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use arrow::{
@@ -33,6 +32,7 @@ use super::{
     NO_FIELDS,
     stored::{as_stored, map_leaves, without_intervals},
 };
+use crate::read::{self, file::carried};
 
 /// Starts the keys of a schema's metadata that hold a file's own, such as GeoParquet's `geo`.
 pub(super) const FILE_METADATA: &str = "parquet:";
@@ -51,13 +51,14 @@ pub(super) struct OpenFile {
 
 impl OpenFile {
     /// INT96 timestamps come in microseconds, which reach any date.
-    pub fn new(file: File) -> Result<Self, Diagnostic> {
-        let content = Content { length: file.metadata().map_err(damaged)?.len(), file: Arc::new(Mutex::new(file)) };
-        let mut metadata = guarded(|| ArrowReaderMetadata::load(&content, ArrowReaderOptions::new()))?;
+    pub fn new(mut file: Box<dyn read::Content>) -> Result<Self, Diagnostic> {
+        let length = file.seek(SeekFrom::End(0)).map_err(damaged)?;
+        let content = Content { length, file: Arc::new(Mutex::new(file)), failure: Arc::default() };
+        let mut metadata = content.decoding(|| ArrowReaderMetadata::load(&content, ArrowReaderOptions::new()))?;
         let stored = metadata.metadata().file_metadata().schema_descr_ptr();
         if let Some(plain) = without_intervals(&stored).map_err(damaged)? {
             let options = ArrowReaderOptions::new().with_parquet_schema(Arc::new(plain));
-            metadata = guarded(|| ArrowReaderMetadata::load(&content, options))?;
+            metadata = content.decoding(|| ArrowReaderMetadata::load(&content, options))?;
         }
         Self { content, stored, schema: metadata.schema().clone(), metadata }.with_int96_in(TimeUnit::Microsecond)
     }
@@ -149,8 +150,9 @@ impl Batches {
         }
         let rows = self.step.min(self.rows_left);
         self.rows_left -= rows;
+        let content = &self.file.content;
         let part = |reader: &mut ParquetRecordBatchReader| {
-            guarded(|| reader.next().transpose())?.ok_or_else(|| damaged("a column ends before its row group does"))
+            content.decoding(|| reader.next().transpose())?.ok_or_else(|| damaged("a column ends before its row group does"))
         };
         let parts: Vec<_> = self.readers.par_iter_mut().with_max_len(1).map(part).collect::<Result<_, _>>()?;
         let columns: Vec<ArrayRef> = parts.iter().flat_map(RecordBatch::columns).cloned().collect();
@@ -181,8 +183,16 @@ fn damaged(error: impl std::fmt::Display) -> Diagnostic {
 /// A file that several threads read at once. Clones of a `File` would share one position.
 #[derive(Clone)]
 struct Content {
-    file: Arc<Mutex<File>>,
+    file: Arc<Mutex<Box<dyn read::Content>>>,
     length: u64,
+    /// Why a remote file could not be read. The decoders keep only an error's text.
+    failure: Arc<OnceLock<Diagnostic>>,
+}
+
+impl Content {
+    fn decoding<T, E: std::fmt::Display>(&self, decode: impl FnOnce() -> Result<T, E>) -> Result<T, Diagnostic> {
+        guarded(decode).map_err(|problem| self.failure.get().cloned().unwrap_or(problem))
+    }
 }
 
 struct Cursor {
@@ -194,7 +204,11 @@ impl Read for Cursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut file = self.content.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(self.position))?;
-        file.read(buffer).inspect(|read| self.position += *read as u64)
+        let read = file.read(buffer).inspect(|read| self.position += *read as u64);
+        if let Some(problem) = read.as_ref().err().and_then(|error| carried(error)) {
+            self.content.failure.get_or_init(|| problem);
+        }
+        read
     }
 }
 

@@ -17,10 +17,10 @@ use super::{
     stored::{children_of, has_spelling, leaves_of, map_leaves},
 };
 use crate::{
-    read::{Meter, SourceFile},
+    read::{Meter, SourceFile, file::carried},
     spell::{column::cast, failure, in_field},
     types::{self, JSON, MAX_DIGITS, TEXT},
-    write::existing::unpacked,
+    write::existing::unpack,
 };
 
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch, Diagnostic>> + Send>;
@@ -39,9 +39,14 @@ impl Table {
     /// for Weft's types: where one is, times in nanoseconds become text, and decimals of over 38 digits become json.
     pub fn open(source: &SourceFile, verbatim: bool) -> Result<Self, Diagnostic> {
         let open = || {
-            let unreadable = |error| Diagnostic::error(format!("it cannot be read: {error}"));
-            let size = source.path.metadata().map_err(unreadable)?.len();
-            let file = OpenFile::new(unpacked(&source.path, extension_of(&source.name).1).map_err(unreadable)?)?;
+            let unreadable =
+                |error| carried(&error).unwrap_or_else(|| Diagnostic::error(format!("it cannot be read: {error}")));
+            let mut content = source.open().map_err(unreadable)?;
+            let size = source.stamp().map_or(0, |stamp| stamp.size);
+            if let Some(compression) = extension_of(&source.name).1 {
+                content = Box::new(unpack(content, compression).map_err(unreadable)?);
+            }
+            let file = OpenFile::new(content)?;
             let file = with_exact_int96(file)?;
             let stages = if verbatim { None } else { Some(stages_for(&file)?) };
             Ok(Self { name: source.name.clone(), file, size, stages })

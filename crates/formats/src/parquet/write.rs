@@ -122,7 +122,7 @@ impl RowGroups {
     /// Starts with the rows of an existing file, in fields that hold both those and the new ones.
     fn after(existing: Existing, sink: Sink, schema: &Schema) -> Result<Self, Diagnostic> {
         let unreadable = |problem: Diagnostic| cannot_append(&problem.cause);
-        let old = OpenFile::new(existing.into_file()).map_err(unreadable)?;
+        let old = OpenFile::new(Box::new(existing.into_file())).map_err(unreadable)?;
         let clash = |old: &DataType, new: &DataType| {
             let [old, new] = [old, new].map(|data_type| type_of(data_type).word());
             Err(Diagnostic::error(format!("it has the type {old} and the new rows have {new}")))

@@ -1,7 +1,6 @@
 //! A file as a stream of UTF-8, whatever its compression and encoding.
 
 use std::{
-    fs::File,
     io::{self, Cursor, Read},
     sync::{
         Arc,
@@ -16,7 +15,7 @@ use weft_model::{
     format::{Compression, Format, ReadOptions, extension_of},
 };
 
-use super::{Meter, SourceFile, limits, parse, tables::AsJsonLines};
+use super::{Content, Meter, SourceFile, file::carried, limits, parse, tables::AsJsonLines};
 
 type Bytes = Box<dyn Read + Send>;
 
@@ -88,6 +87,9 @@ pub fn wrong_encoding(expected: &str) -> Diagnostic {
 }
 
 pub fn unreadable(error: io::Error) -> Diagnostic {
+    if let Some(problem) = carried(&error) {
+        return problem;
+    }
     match error.kind() {
         io::ErrorKind::NotFound => Diagnostic::error("there is no such file").advise("Check the path."),
         io::ErrorKind::UnexpectedEof => {
@@ -112,7 +114,7 @@ fn read_whole(mut bytes: Bytes, packed: &AtomicU64) -> Result<Vec<u8>, Diagnosti
 }
 
 fn unpack(file: &SourceFile, counters: [Arc<AtomicU64>; 2]) -> io::Result<Bytes> {
-    let counted = Counted { file: File::open(&file.path)?, counters };
+    let counted = Counted { file: file.open()?, counters };
     Ok(match extension_of(&file.name).1 {
         Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(counted)),
         Some(Compression::Zstd) => Box::new(zstd::Decoder::new(counted)?),
@@ -138,7 +140,7 @@ fn encoding_of(start: &[u8], format: Format, options: &ReadOptions) -> Result<Op
 }
 
 struct Counted {
-    file: File,
+    file: Box<dyn Content>,
     counters: [Arc<AtomicU64>; 2],
 }
 

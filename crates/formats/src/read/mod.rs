@@ -8,6 +8,7 @@ mod block;
 mod build;
 mod cut;
 mod documents;
+pub(crate) mod file;
 mod infer;
 mod input;
 pub mod limits;
@@ -24,7 +25,6 @@ mod tables;
 mod verbatim;
 
 use std::{
-    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
@@ -41,6 +41,7 @@ use weft_model::{
 };
 
 pub use documents::{Documents, infer_column, parse_column};
+pub use file::{Content, Remote, SourceFile, Stamp};
 pub use infer::names::VALUE_FIELD;
 pub use records::TOP;
 
@@ -49,13 +50,6 @@ use parse::patterns::Patterns;
 use plan::Basis;
 use reader::TextReader;
 use tables::Tables;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SourceFile {
-    pub path: PathBuf,
-    /// What messages call the file. Its extension tells the compression, and the format unless the options do.
-    pub name: String,
-}
 
 /// Files that are read one after the other, as one table.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -144,7 +144,7 @@ impl<T: Send + 'static> Pipeline<T> {
     fn small_size(&self, file: usize) -> Option<usize> {
         let file = self.context.files.get(file)?;
         let is_text = !matches!(format_of(file, &self.context.options).ok()?, Format::Excel | Format::Parquet);
-        let size = std::fs::metadata(&file.path).ok().filter(std::fs::Metadata::is_file)?.len();
+        let size = file.stamp()?.size;
         (is_text && extension_of(&file.name).1.is_none() && size <= UNCUT_BYTES as u64).then_some(size as usize)
     }
 

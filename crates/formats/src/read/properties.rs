@@ -45,16 +45,16 @@ impl Provenance<'_> {
         let text =
             |path: Option<&Path>| path.map(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
         let path = |file: usize| Path::new(&self.files[file].name);
-        let metadata = |file: usize| std::fs::metadata(&self.files[file].path).ok();
+        let stamp = |file: usize| self.files[file].stamp();
         match property {
             Property::FileName => {
                 Arc::new(self.each::<_, StringArray>(|file| text(path(file).file_name().map(Path::new))))
             }
             Property::FilePath => Arc::new(self.each::<_, StringArray>(|file| text(Some(path(file))))),
             Property::FileFolder => Arc::new(self.each::<_, StringArray>(|file| text(path(file).parent()))),
-            Property::FileSize => Arc::new(self.each::<_, Int64Array>(|file| Some(metadata(file)?.len() as i64))),
+            Property::FileSize => Arc::new(self.each::<_, Int64Array>(|file| Some(stamp(file)?.size as i64))),
             Property::FileModified => {
-                let modified = |file| Some(DateTime::<Utc>::from(metadata(file)?.modified().ok()?).timestamp_micros());
+                let modified = |file| Some(DateTime::<Utc>::from(stamp(file)?.modified?).timestamp_micros());
                 Arc::new(self.each::<_, TimestampMicrosecondArray>(modified).with_data_type(types::zoned_timestamp()))
             }
             Property::FileNumber => Arc::new(self.each::<_, Int64Array>(|file| Some(file as i64 + 1))),

@@ -23,7 +23,7 @@ pub(crate) struct Existing {
 impl Existing {
     /// `None` if the file holds nothing but white space.
     pub fn open(path: &Path, compression: Option<Compression>) -> Result<Option<Self>, Diagnostic> {
-        let file = unpacked(path, compression).map_err(unreadable)?;
+        let file = File::open(path).and_then(|file| unpacked(file, compression)).map_err(unreadable)?;
         let existing = Self { length: file.metadata().map_err(unreadable)?.len(), file };
         let blank = existing.length <= END && existing.head()?.trim_ascii().is_empty();
         Ok((!blank).then_some(existing))
@@ -58,16 +58,20 @@ impl Existing {
     }
 }
 
-/// A file that holds what `path` does, without compression.
-pub(crate) fn unpacked(path: &Path, compression: Option<Compression>) -> io::Result<File> {
-    let file = File::open(path)?;
-    let mut content: Box<dyn Read> = match compression {
-        Some(Compression::Gzip) if file.metadata()?.len() > 0 => Box::new(flate2::read::MultiGzDecoder::new(file)),
-        Some(Compression::Zstd) if file.metadata()?.len() > 0 => Box::new(zstd::Decoder::new(file)?),
-        _ => return Ok(file),
-    };
+/// A file that holds what `file` does, without compression.
+fn unpacked(file: File, compression: Option<Compression>) -> io::Result<File> {
+    match compression {
+        Some(compression) if file.metadata()?.len() > 0 => unpack(file, compression),
+        _ => Ok(file),
+    }
+}
+
+pub(crate) fn unpack(packed: impl Read, compression: Compression) -> io::Result<File> {
     let mut copy = tempfile::tempfile()?;
-    io::copy(&mut content, &mut copy)?;
+    match compression {
+        Compression::Gzip => io::copy(&mut flate2::read::MultiGzDecoder::new(packed), &mut copy)?,
+        Compression::Zstd => io::copy(&mut zstd::Decoder::new(packed)?, &mut copy)?,
+    };
     Ok(copy)
 }
 

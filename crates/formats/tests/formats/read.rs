@@ -35,7 +35,7 @@ fn files(contents: &[(&str, impl AsRef<[u8]>)]) -> Files {
     let files = contents.iter().map(|(name, content)| {
         let path = folder.path().join(name);
         std::fs::write(&path, content).unwrap();
-        SourceFile { path, name: name.to_string() }
+        SourceFile::local(path, *name)
     });
     Files { source: Source { files: files.collect(), ..Source::default() }, _folder: folder }
 }

@@ -275,7 +275,7 @@ fn public_instances_are_still_valid_after_passing_through_rows() {
         assert!(!instances.is_empty(), "{file}");
         for path in instances {
             let name = path.display().to_string();
-            let written = through_rows(SourceFile { path, name: name.clone() }, &structure);
+            let written = through_rows(SourceFile::local(path, name.clone()), &structure);
             assert_eq!(written.refusals, [], "{name}");
             assert_eq!(validator.validate(written.text()), Ok(()), "{name}: {:?}", written.notes);
         }

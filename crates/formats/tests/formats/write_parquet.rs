@@ -26,7 +26,7 @@ use crate::write::{column, maps, rows, table, target, text, try_write, write};
 fn try_read(bytes: &[u8], verbatim: bool) -> Result<RecordBatch, Diagnostic> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), bytes).unwrap();
-    let table = Table::open(&SourceFile { path: file.path().into(), name: "a.parquet".into() }, verbatim)?;
+    let table = Table::open(&SourceFile::local(file.path(), "a.parquet"), verbatim)?;
     let schema = table.schema();
     let batches: Vec<_> = table.batches(&Meter::default()).collect::<Result<_, _>>()?;
     Ok(concat_batches(&schema, &batches).unwrap())

@@ -7,7 +7,12 @@ pub mod postgres;
 pub mod secret;
 pub mod server;
 pub mod smtp;
+pub mod azure_storage;
+pub mod ftp;
+pub mod s3;
+pub mod sftp;
 pub mod sqlite;
+pub mod webhdfs;
 
 use std::sync::OnceLock;
 
@@ -137,7 +142,17 @@ systems! {
     postgres::Postgres,
     // more databases
 
-    // file stores
+    #[schemars(title = "Azure Storage")]
+    azure_storage::AzureStorage,
+    #[schemars(title = "S3")]
+    s3::S3,
+    #[schemars(title = "SFTP")]
+    sftp::Sftp,
+    #[schemars(title = "FTP")]
+    ftp::Ftp,
+    #[schemars(title = "WebHDFS")]
+    #[serde(rename = "webhdfs")]
+    webhdfs::WebHdfs,
 
     #[schemars(title = "HTTP API")]
     http::Http,

@@ -51,7 +51,7 @@ impl Table {
         if !file.exists() {
             return Ok(Self::default());
         }
-        let source = parquet::Table::open(&SourceFile { path: file.into(), name: "rows.parquet".into() }, false)?;
+        let source = parquet::Table::open(&SourceFile::local(file, "rows.parquet"), false)?;
         let mut table = Self::of(&RecordBatch::new_empty(source.schema()))?;
         for batch in source.batches(&Meter::default()) {
             table.rows.extend(Self::of(&batch?)?.rows);
