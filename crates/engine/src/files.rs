@@ -49,7 +49,7 @@ pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diag
     let named = paths.into_iter().filter(|path| path.is_file()).map(|path| {
         let shown = path.strip_prefix(folder).ok().filter(|_| Path::new(mask).is_relative()).unwrap_or(&path);
         let name = shown.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-SourceFile::local(path, name)
+        SourceFile::local(path, name)
     });
     let mut files: Vec<SourceFile> = named.collect();
     files.sort_by(|a, b| a.name.cmp(&b.name));

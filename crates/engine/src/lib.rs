@@ -15,6 +15,7 @@ mod flow;
 mod job;
 mod keys;
 mod mapping;
+mod moves;
 mod needs;
 mod outputs;
 mod partitions;

@@ -175,13 +175,29 @@ impl Outputs {
         self.state.lock().claims.contains_key(&identity(&resolved(path)))
     }
 
-    /// Makes the files appear, and blocks. Notes which did, also when one could not.
-    pub fn commit(&self, execution: &Execution) -> Result<(), Failure> {
+    /// Does all that can be done while nothing shows. It blocks.
+    pub fn prepare(&self, execution: &Execution) -> Result<Ready, Failure> {
         let mut claims: Vec<Claim> = std::mem::take(&mut self.state.lock().claims).into_values().collect();
         claims.sort_by(|a, b| a.destination.path.cmp(&b.destination.path));
         let is_wanted = || if execution.control.token.is_cancelled() { Err(Failure::Cancelled) } else { Ok(()) };
         claims.iter_mut().try_for_each(|claim| is_wanted().and_then(|()| claim.complete()))?;
         is_wanted()?;
+        Ok(Ready(claims))
+    }
+
+    /// Removes whatever has not landed.
+    pub fn discard(&self) {
+        *self.state.lock() = State::default();
+    }
+}
+
+/// Files that are complete, and not yet in their places.
+pub struct Ready(Vec<Claim>);
+
+impl Ready {
+    /// Makes the files appear, and blocks. Notes which did, also when one could not.
+    pub fn land(self, execution: &Execution) -> Result<(), Failure> {
+        let claims = self.0;
         claims.iter().try_for_each(|claim| execution.retrying_here(&claim.destination.step, || claim.make_folder()))?;
         for claim in &claims {
             let written = match claim.destination.is_stream() {
@@ -192,11 +208,6 @@ impl Outputs {
             execution.landed.lock().push(written);
         }
         Ok(())
-    }
-
-    /// Removes whatever has not landed.
-    pub fn discard(&self) {
-        *self.state.lock() = State::default();
     }
 }
 

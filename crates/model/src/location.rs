@@ -21,7 +21,8 @@ pub struct Location {
 
 pub fn is_url(path: &str) -> bool {
     // One letter is a Windows drive.
-    path.split_once("://").is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric()))
+    path.split_once("://")
+        .is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 impl Location {
@@ -29,21 +30,26 @@ impl Location {
         let invalid = |why: &str| Diagnostic::error(why).in_file(url.escape_debug());
         let (scheme, rest) = url.split_once("://").ok_or_else(|| invalid("this is not a URL"))?;
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let (user, server) = authority.rsplit_once('@').map_or((None, authority), |(user, server)| (Some(user), server));
+        let (user, server) =
+            authority.rsplit_once('@').map_or((None, authority), |(user, server)| (Some(user), server));
         // These errors must not repeat the URL.
-        let holds_secret = || Diagnostic::error("a path cannot hold a password or a signature").advise("Put it in an account.");
-        if user.is_some_and(|user| user.contains(':')) || ["?sig=", "&sig=", "&X-Amz-Signature="].iter().any(|key| url.contains(key)) {
+        let holds_secret =
+            || Diagnostic::error("a path cannot hold a password or a signature").advise("Put it in an account.");
+        if user.is_some_and(|user| user.contains(':'))
+            || ["?sig=", "&sig=", "&X-Amz-Signature="].iter().any(|key| url.contains(key))
+        {
             return Err(holds_secret());
         }
         if url.contains(char::is_control) {
             return Err(invalid("a URL cannot hold a control character"));
         }
-        let (host, port) = match server.rsplit_once(':').filter(|_| !server.ends_with(']')).map(|(host, port)| (host, port.parse())) {
-            None => (server, None),
-            Some((host, Ok(port))) => (host, Some(port)),
-            Some(_) if path.contains('@') => return Err(holds_secret()),
-            Some(_) => return Err(invalid("the port is not a number")),
-        };
+        let (host, port) =
+            match server.rsplit_once(':').filter(|_| !server.ends_with(']')).map(|(host, port)| (host, port.parse())) {
+                None => (server, None),
+                Some((host, Ok(port))) => (host, Some(port)),
+                Some(_) if path.contains('@') => return Err(holds_secret()),
+                Some(_) => return Err(invalid("the port is not a number")),
+            };
         if host.is_empty() {
             return Err(invalid("the URL names no host"));
         }
@@ -52,7 +58,9 @@ impl Location {
             match name {
                 ".." => _ = names.pop().ok_or_else(|| invalid("`..` leads out of the store"))?,
                 // A server on Windows would take it for a way up.
-                _ if name.split('\\').any(|part| part == "..") => return Err(invalid("a URL parts its folders with `/`")),
+                _ if name.split('\\').any(|part| part == "..") => {
+                    return Err(invalid("a URL parts its folders with `/`"));
+                }
                 _ => names.push(name),
             }
         }

@@ -22,6 +22,7 @@ use crate::{
     expression::{Part, Template},
     files::{is_mask, locate, normalised, push_to_name},
     flow::{Flow, Input, Opened},
+    moves::Move,
     rejects::Failed,
     values::{batch_of, field, schema_of},
 };
@@ -92,10 +93,7 @@ impl Finder {
         columns.truncate(self.schema.fields().len());
         let listed = batch_of(&self.schema, columns, found.len())?;
         let replace = self.to.as_ref().is_some_and(|(_, replace)| *replace);
-        self.context.after_success(found.into_iter().map(|(file, to)| match to {
-            Some(to) => Effect::Move { file, to, replace },
-            None => Effect::Delete(file),
-        }));
+        self.context.after_success(found.into_iter().map(|(file, to)| Effect::File(Move { file, to, replace })));
         Ok(listed)
     }
 

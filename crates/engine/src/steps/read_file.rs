@@ -76,8 +76,7 @@ impl FindFiles for ReadFile {
     async fn files(&self, mut rows: Flow, context: &Context) -> Result<Option<Vec<SourceFile>>, Failure> {
         let template = context.template(&self.path, &rows.schema, "/path")?;
         if !template.uses_row() && template.prefix() == STANDARD_STREAM {
-            return spooled(vec![SourceFile::local(STANDARD_STREAM, STANDARD_STREAM)], context)
-                .await;
+            return spooled(vec![SourceFile::local(STANDARD_STREAM, STANDARD_STREAM)], context).await;
         }
         let (mut files, mut missing) = (Vec::new(), Vec::new());
         while let Some(batch) = rows.batches.try_next().await? {

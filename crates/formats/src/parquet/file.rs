@@ -152,7 +152,9 @@ impl Batches {
         self.rows_left -= rows;
         let content = &self.file.content;
         let part = |reader: &mut ParquetRecordBatchReader| {
-            content.decoding(|| reader.next().transpose())?.ok_or_else(|| damaged("a column ends before its row group does"))
+            content
+                .decoding(|| reader.next().transpose())?
+                .ok_or_else(|| damaged("a column ends before its row group does"))
         };
         let parts: Vec<_> = self.readers.par_iter_mut().with_max_len(1).map(part).collect::<Result<_, _>>()?;
         let columns: Vec<ArrayRef> = parts.iter().flat_map(RecordBatch::columns).cloned().collect();

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{AboutSystem, Pasted, Purpose, Secret, SystemSettings, http::Proxy, entra::ServicePrincipal};
+use super::{AboutSystem, Pasted, Purpose, Secret, SystemSettings, entra::ServicePrincipal, http::Proxy};
 use crate::is_default;
 
 /// Blob Storage or Data Lake Gen2. It serves paths such as `abfss://container@account.dfs.core.windows.net/folder`.
@@ -38,12 +38,12 @@ pub struct AzureStorage {
 pub enum AzureSignIn {
     #[schemars(title = "Account key")]
     Key {
-    #[schemars(extend("x-required" = true))]
+        #[schemars(extend("x-required" = true))]
         key: Option<Secret>,
     },
     #[schemars(title = "Shared access signature")]
     Sas {
-    #[schemars(extend("x-required" = true))]
+        #[schemars(extend("x-required" = true))]
         token: Option<Secret>,
     },
     ServicePrincipal(ServicePrincipal),

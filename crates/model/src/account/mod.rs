@@ -1,14 +1,14 @@
 //! How to reach a system. To add a system, write its struct in a file here and name it in `systems!` below.
 
+pub mod azure_storage;
 pub mod entra;
+pub mod ftp;
 pub mod http;
 pub mod key_vault;
 pub mod postgres;
 pub mod secret;
 pub mod server;
 pub mod smtp;
-pub mod azure_storage;
-pub mod ftp;
 pub mod s3;
 pub mod sftp;
 pub mod sqlite;
