@@ -46,7 +46,11 @@ fn prepare(run: &Run) -> Result<Job, Diagnostic> {
     for (key, value) in &run.parameters {
         let variable = || job.project.manifest.variables.get(key).map(|variable| variable.kind);
         let is_path = declared.get(key).map(|parameter| parameter.kind).or_else(variable) == Some(ParameterType::Path);
-        let value = if is_path && value != "-" { from_current_folder(key, value)? } else { value.clone() };
+        let value = if is_path && value != "-" && !weft_model::location::is_url(value) {
+            from_current_folder(key, value)?
+        } else {
+            value.clone()
+        };
         job.parameters.insert(key.clone(), value);
     }
     Ok(job)

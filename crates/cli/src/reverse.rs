@@ -13,7 +13,8 @@ use crate::{arguments::Reverse, console, files::current_folder};
 
 pub fn reverse(call: &Reverse) -> Result<Status, Diagnostic> {
     let recipe = Recipe { files: call.files.clone(), options: call.reading.options(), root: call.root.clone() };
-    let reversed = match weft_workbench::reverse::reverse(&current_folder()?, &recipe, &Meter::default()) {
+    let job = weft_engine::Job { folder: current_folder()?, ..Default::default() };
+    let reversed = match weft_workbench::reverse::reverse(&job, &recipe, &Meter::default()) {
         Ok(reversed) => reversed,
         Err(problem) => return Ok(console::fail(&problem)),
     };

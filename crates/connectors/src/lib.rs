@@ -6,6 +6,7 @@ mod access;
 mod cache;
 pub mod database;
 pub mod secrets;
+pub mod store;
 pub mod tls;
 pub mod web;
 
@@ -18,7 +19,7 @@ pub async fn test(access: &Access) -> Result<String, Diagnostic> {
     match access.connection.about().purpose {
         Purpose::Database => database::test(access).await,
 
-        Purpose::Files => Err(access.problem("this file store cannot be tested")),
+        Purpose::Files => store::test(access).await,
 
         Purpose::Weft => Err(access.problem("this server cannot be tested")),
 

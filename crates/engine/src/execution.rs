@@ -3,7 +3,7 @@
 use std::{
     num::NonZero,
     ops::Deref,
-    sync::{Arc, LazyLock, atomic::AtomicBool},
+    sync::{Arc, LazyLock, OnceLock, atomic::AtomicBool},
 };
 
 use arrow::datatypes::SchemaRef;
@@ -22,6 +22,7 @@ use crate::{
     rejects::Rejects,
     sources::Sources,
     stash::Stash,
+    stores::Stores,
 };
 
 const DEFAULT_MEMORY: usize = 2 << 30;
@@ -59,6 +60,8 @@ pub struct Execution {
     pub control: Control,
     pub sources: Arc<Sources>,
     pub outputs: Outputs,
+    /// Worked out when the first URL is met.
+    pub stores: OnceLock<Stores>,
     /// Holds rows that must wait, within a quarter of the memory budget.
     pub stash: Arc<Stash>,
     /// What DataFusion's sorts, groups and joins share: three eighths of the budget.
@@ -96,6 +99,7 @@ impl Execution {
             allowance: (budget / 8).min(1 << 30),
             calls: Arc::default(),
             call: None,
+            stores: OnceLock::new(),
             effects: Mutex::default(),
             landed: Mutex::default(),
             has_lost_rows: AtomicBool::new(false),
@@ -118,6 +122,7 @@ impl Execution {
             allowance: (self.allowance / request.siblings).max(LEAST_ALLOWANCE),
             calls: self.calls.clone(),
             call: Some(call),
+            stores: OnceLock::new(),
             effects: Mutex::default(),
             landed: Mutex::default(),
             has_lost_rows: AtomicBool::new(false),

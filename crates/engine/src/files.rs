@@ -4,7 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 use weft_formats::read::SourceFile;
-use weft_model::Diagnostic;
+use weft_model::{
+    Diagnostic,
+    location::{Location, is_url},
+};
 
 use crate::execution::Execution;
 
@@ -25,10 +28,7 @@ pub fn is_mask(path: &str) -> bool {
 pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diagnostic> {
     let literal = locate(folder, mask);
     if literal.is_dir() {
-        let problem = Diagnostic::error("this is a folder, not a file").in_file(mask);
-        return Err(
-            problem.advise(format!("To read its files, use a mask such as `{}/*.csv`.", mask.trim_end_matches('/')))
-        );
+        return Err(is_a_folder(mask));
     }
     if literal.exists() || !is_mask(mask) {
         return Ok(Vec::from_iter(literal.exists().then(|| SourceFile::local(literal, mask))));
@@ -56,9 +56,16 @@ pub fn matching_files(folder: &Path, mask: &str) -> Result<Vec<SourceFile>, Diag
     Ok(files)
 }
 
+pub fn is_a_folder(path: &str) -> Diagnostic {
+    let advice = format!("To read its files, use a mask such as `{}/*.csv`.", path.trim_end_matches('/'));
+    Diagnostic::error("this is a folder, not a file").advise(advice).in_file(path)
+}
+
 pub fn nothing_matches(mask: &str) -> Diagnostic {
     if is_mask(mask) {
         Diagnostic::error("no file matches this mask").advise("Check the mask, or let the step allow no match.")
+    } else if is_url(mask) {
+        Diagnostic::error("there is no such file").advise("Check the path.")
     } else {
         Diagnostic::error("there is no such file")
             .advise("Check the path. In a project, it is relative to the project's folder.")
@@ -69,13 +76,29 @@ pub fn nothing_matches(mask: &str) -> Diagnostic {
 /// Requires a path whose start `fixed` was set, and whose rest came from a row, to stay in the folder that was set.
 pub fn confine(fixed: &str, path: &str, execution: &Execution) -> Result<(), Diagnostic> {
     let folder = &execution.job.folder;
-    let fixed = normalised(&locate(folder, fixed.rfind(['/', '\\']).map_or("", |end| &fixed[..=end])));
-    if normalised(&locate(folder, path)).starts_with(&fixed) || execution.sources.is_listed(folder, path) {
+    let fixed = fixed.rfind(['/', '\\']).map_or("", |end| &fixed[..=end]);
+    let is_within = if is_url(path) {
+        let path = Location::parse(path)?;
+        Location::parse(fixed).is_ok_and(|fixed| path.is_within(&fixed))
+    } else {
+        plain(folder, path).starts_with(plain(folder, fixed))
+    };
+    if is_within || execution.sources.is_listed(folder, path) {
         return Ok(());
     }
+    let fixed = plain(folder, fixed);
     let problem =
         Diagnostic::error(format!("a name that comes from a row cannot leave the folder {}", fixed.display()));
     Err(problem.advise("Put the folder in the setting, before `${...}`.").in_file(path))
+}
+
+/// A path or URL of the project, in its one plain spelling.
+pub fn plain(folder: &Path, path: &str) -> PathBuf {
+    if is_url(path) {
+        Location::parse(path).map_or_else(|_| path.into(), |url| url.to_string().into())
+    } else {
+        normalised(&locate(folder, path))
+    }
 }
 
 /// The absolute path with `.` and `..` worked out, whether or not it exists.

@@ -33,6 +33,8 @@ mod sorting;
 mod sources;
 mod stash;
 mod steps;
+mod stores;
+mod uploads;
 mod values;
 mod variables;
 mod watermarks;
@@ -45,5 +47,6 @@ pub use self::{
     preview::{Preview, Previewer, check, unpin},
     run::run,
     variables::with_variables,
+    stores::find_files,
     watermarks::Watermarks,
 };

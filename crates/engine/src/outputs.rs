@@ -8,7 +8,7 @@ use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use arrow::datatypes::SchemaRef;
@@ -16,14 +16,21 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
-use weft_formats::write::{Target, Writer};
+use weft_connectors::store::Place;
+use weft_formats::{
+    read::Stamp,
+    write::{Target, Writer},
+};
 use weft_model::{Diagnostic, StepId, run::Written, steps::write_file::Existing};
 
 use crate::{
-    execution::Execution,
+    Control,
+    execution::{Context, Execution},
     explain::Failure,
     files::{STANDARD_STREAM, locate, normalised},
+    moves::Spot,
     stash::Held,
+    uploads::{Requires, Upload, Uploads, download},
 };
 
 const STAGING_PREFIX: &str = ".weft-staging-";
@@ -57,8 +64,16 @@ pub struct Destination {
     pub step: StepId,
     pub target: Target,
     pub existing: Existing,
-    /// With links followed, or `-`.
+    /// With links followed, or `-`. In a store, it only tells one file from another.
     path: PathBuf,
+    remote: Option<Arc<Remote>>,
+}
+
+struct Remote {
+    place: Place,
+    /// The version that rows are added to, once it has been fetched.
+    earlier: OnceLock<Option<Stamp>>,
+    control: Control,
 }
 
 struct Claim {
@@ -79,18 +94,30 @@ pub struct Sheet {
 }
 
 impl Destination {
-    pub fn new(step: StepId, folder: &Path, target: Target, existing: Existing) -> Result<Self, Diagnostic> {
-        let path = if target.name == STANDARD_STREAM {
-            target.name.clone().into()
-        } else {
-            resolved(&locate(folder, &target.name))
+    pub fn new(context: &Context, target: Target, existing: Existing) -> Result<Self, Diagnostic> {
+        let place = context.place(&target.name)?;
+        let path = match &place {
+            Some(place) => place.identity(),
+            None if target.name == STANDARD_STREAM => target.name.clone().into(),
+            None => resolved(&locate(&context.job.folder, &target.name)),
         };
-        let destination = Self { step, target, existing, path };
+        let remote =
+            place.map(|place| Arc::new(Remote { place, earlier: OnceLock::new(), control: context.control.clone() }));
+        let destination = Self { step: context.step.clone(), target, existing, path, remote };
         destination.check().map(|()| destination)
     }
 
+    fn key(&self) -> PathBuf {
+        if self.remote.is_some() { self.path.clone() } else { identity(&self.path) }
+    }
+
+    fn is_on_disk(&self) -> bool {
+        self.remote.is_none() && !self.is_stream()
+    }
+
+    /// A store is asked when its files are sent.
     fn check(&self) -> Result<(), Diagnostic> {
-        let problem = if self.is_stream() {
+        let problem = if !self.is_on_disk() {
             return Ok(());
         } else if self.path.is_dir() {
             Diagnostic::error("this is a folder, not a file").advise("Add a file's name to the path.")
@@ -120,8 +147,17 @@ impl Destination {
 
     fn writer(&self, staged: &Path) -> Result<Writer, Failure> {
         let file = BufWriter::with_capacity(1 << 16, File::create(staged).map_err(|error| self.failed(error))?);
-        let earlier = (self.existing == Existing::Append && self.path.is_file()).then_some(&*self.path);
-        Writer::create(&self.target, Box::new(file), earlier).map_err(|problem| self.refused(problem))
+        let earlier = match &self.remote {
+            _ if self.existing != Existing::Append => None,
+            None => self.path.is_file().then(|| self.path.clone()),
+            Some(remote) => {
+                let copy = staged.with_extension("earlier");
+                let version =
+                    download(&remote.place, &copy, &remote.control).map_err(|problem| self.refused(problem))?;
+                remote.earlier.get_or_init(|| version).as_ref().map(|_| copy)
+            }
+        };
+        Writer::create(&self.target, Box::new(file), earlier.as_deref()).map_err(|problem| self.refused(problem))
     }
 
     pub fn refused(&self, problem: Diagnostic) -> Failure {
@@ -161,7 +197,7 @@ impl Outputs {
     }
 
     pub fn count(&self, destination: &Destination, rows: u64) {
-        if let Some(claim) = self.state.lock().claims.get_mut(&identity(&destination.path)) {
+        if let Some(claim) = self.state.lock().claims.get_mut(&destination.key()) {
             claim.rows += rows;
         }
     }
@@ -171,8 +207,9 @@ impl Outputs {
     }
 
     /// Whether a file is to appear at this path.
-    pub fn claims(&self, path: &Path) -> bool {
-        self.state.lock().claims.contains_key(&identity(&resolved(path)))
+    pub fn claims(&self, spot: &Spot) -> bool {
+        let key = spot.place.as_ref().map_or_else(|| identity(&resolved(&spot.path)), Place::identity);
+        self.state.lock().claims.contains_key(&key)
     }
 
     /// Does all that can be done while nothing shows. It blocks.
@@ -182,7 +219,10 @@ impl Outputs {
         let is_wanted = || if execution.control.token.is_cancelled() { Err(Failure::Cancelled) } else { Ok(()) };
         claims.iter_mut().try_for_each(|claim| is_wanted().and_then(|()| claim.complete()))?;
         is_wanted()?;
-        Ok(Ready(claims))
+        let uploads = Uploads(claims.iter().filter_map(Claim::upload).collect());
+        uploads.send(execution)?;
+        claims.retain(|claim| claim.destination.remote.is_none());
+        Ok(Ready { claims, uploads })
     }
 
     /// Removes whatever has not landed.
@@ -192,13 +232,18 @@ impl Outputs {
 }
 
 /// Files that are complete, and not yet in their places.
-pub struct Ready(Vec<Claim>);
+pub struct Ready {
+    claims: Vec<Claim>,
+    uploads: Uploads,
+}
 
 impl Ready {
     /// Makes the files appear, and blocks. Notes which did, also when one could not.
     pub fn land(self, execution: &Execution) -> Result<(), Failure> {
-        let claims = self.0;
+        let Self { claims, uploads } = self;
         claims.iter().try_for_each(|claim| execution.retrying_here(&claim.destination.step, || claim.make_folder()))?;
+        // A store is likelier to fail than a rename.
+        uploads.land(execution)?;
         for claim in &claims {
             let written = match claim.destination.is_stream() {
                 // Part of it may have been sent.
@@ -218,7 +263,7 @@ fn identity(path: &Path) -> PathBuf {
 
 impl State {
     fn claim(&mut self, destination: &Destination, is_sheet: bool) -> Result<&mut Claim, Failure> {
-        let key = identity(&destination.path);
+        let key = destination.key();
         match self.claims.get(&key) {
             Some(claim) if is_sheet && !claim.sheets.is_empty() => {}
             Some(claim) => {
@@ -245,7 +290,7 @@ impl State {
     /// A folder on the file's own disk. The folders on the way to the file are not made until it lands.
     fn staging_for(&mut self, destination: &Destination) -> io::Result<&Path> {
         let nearest = destination.path.ancestors().skip(1).find(|folder| folder.exists());
-        let folder = nearest.filter(|_| !destination.is_stream()).map_or_else(std::env::temp_dir, PathBuf::from);
+        let folder = nearest.filter(|_| destination.is_on_disk()).map_or_else(std::env::temp_dir, PathBuf::from);
         if !self.stagings.contains_key(&folder) {
             clear_leftovers(&folder);
             let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(&folder)?;
@@ -279,7 +324,7 @@ impl Claim {
         }
         let destination = &self.destination;
         destination.check().map_err(|problem| destination.refused(problem))?;
-        if destination.is_stream() {
+        if !destination.is_on_disk() {
             return Ok(());
         }
         let settle = || {
@@ -307,6 +352,18 @@ impl Claim {
             }
         }
         writer.finish().map_err(|problem| self.destination.refused(problem))
+    }
+
+    fn upload(&self) -> Option<Upload> {
+        let Destination { step, target, existing, remote, .. } = &self.destination;
+        let remote = remote.as_ref()?;
+        let requires = match existing {
+            Existing::Replace => Requires::Anything,
+            Existing::Fail => Requires::Nothing,
+            Existing::Append => Requires::Unchanged(remote.earlier.get().cloned().flatten()),
+        };
+        let written = Written { step: step.clone(), path: target.name.clone(), rows: self.rows };
+        Some(Upload { pending: remote.place.upload(), staged: self.staged.clone(), written, requires })
     }
 
     fn make_folder(&self) -> Result<(), Failure> {

@@ -12,22 +12,20 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::SystemTime,
 };
 
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 use tokio::task::spawn_blocking;
-use weft_formats::read::{Chunk, Extent, Inference, Meter, ReadError, Source, SourceFile};
+use weft_formats::read::{Chunk, Extent, Inference, Meter, ReadError, Source, SourceFile, Stamp};
 use weft_model::{Diagnostic, StepId};
 
 use crate::{
     Control,
     execution::{Context, Mode},
     explain::Failure,
-    files::STANDARD_STREAM,
-    files::{locate, normalised},
+    files::{STANDARD_STREAM, plain},
     flow::{Items, from_blocking},
 };
 
@@ -59,21 +57,14 @@ struct Reading {
 #[derive(Clone)]
 struct Sample {
     source: Arc<Source>,
-    stamps: Vec<Stamp>,
+    stamps: Vec<Option<Stamp>>,
     inference: Arc<Inference>,
     chunks: Vec<Chunk>,
     is_partial: bool,
 }
 
-/// A file's size and time, which change when it does.
-type Stamp = Option<(u64, Option<SystemTime>)>;
-
-fn stamps_of(source: &Source) -> Vec<Stamp> {
-    source
-        .files
-        .iter()
-        .map(|file| fs::metadata(&file.path).ok().map(|facts| (facts.len(), facts.modified().ok())))
-        .collect()
+fn stamps_of(source: &Source) -> Vec<Option<Stamp>> {
+    source.files.iter().map(SourceFile::stamp).collect()
 }
 
 impl Sources {
@@ -88,7 +79,7 @@ impl Sources {
     }
 
     pub fn is_listed(&self, folder: &Path, path: &str) -> bool {
-        self.listed.lock().contains(&normalised(&locate(folder, path)))
+        self.listed.lock().contains(&plain(folder, path))
     }
 
     /// A source's fields, and as many of its rows as the mode calls for.
@@ -112,7 +103,7 @@ impl Sources {
         if context.mode == Mode::Check {
             return Ok((inference, stream::empty().boxed()));
         }
-        context.control.expect_bytes(stamps_of(&reading.source).into_iter().flatten().map(|(bytes, _)| bytes).sum());
+        context.control.expect_bytes(stamps_of(&reading.source).into_iter().flatten().map(|stamp| stamp.size).sum());
         Ok((inference, reading.read(&context.control.meter)))
     }
 
@@ -199,10 +190,13 @@ impl Reading {
 }
 
 impl Sample {
-    fn take(source: Arc<Source>, stamps: Vec<Stamp>, meter: &Meter) -> Result<Self, Failure> {
+    fn take(source: Arc<Source>, stamps: Vec<Option<Stamp>>, meter: &Meter) -> Result<Self, Failure> {
         /// Up to this size, scanning the whole source is quick enough for a preview.
         const SMALL: u64 = 16 << 20;
-        let is_small = stamps.iter().flatten().map(|(bytes, _)| bytes).sum::<u64>() <= SMALL;
+        /// Asking a store for a file takes about as long as scanning this much.
+        const REQUEST: u64 = 64 << 10;
+        let requests = source.files.iter().filter(|file| file.is_remote()).count() as u64;
+        let is_small = stamps.iter().flatten().map(|stamp| stamp.size).sum::<u64>() + requests * REQUEST <= SMALL;
         let mut extent = if is_small { Extent::Whole } else { Extent::Sample };
         'attempt: loop {
             let inference = Arc::new(source.infer(extent, meter).map_err(Failure::Failed)?);

@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
+use weft_engine::Job;
 use weft_formats::{
     read::{Meter, Source, SourceFile},
     reverse::{self, Revised},
@@ -36,17 +37,18 @@ pub(crate) struct Ingredients {
 }
 
 impl Ingredients {
-    pub fn gather(folder: &Path, recipe: &Recipe) -> Result<Self, Diagnostic> {
+    pub fn gather(job: &Job, recipe: &Recipe) -> Result<Self, Diagnostic> {
         let mut found = Self::default();
         found.samples.options = recipe.options.clone();
         for mask in &recipe.files {
-            let files = weft_engine::matching_files(folder, mask)?;
+            let files = weft_engine::find_files(job, mask)?;
             match &files[..] {
                 [] => {
                     return Err(Diagnostic::error("no file is there").advise("Check the path or mask.").in_file(mask));
                 }
                 // Naming a format says that the file is data, however much it looks like a schema.
                 [file] if recipe.options.format.is_none() && schema::is_schema(&file.path) => {
+                    schema::require_local(&file.name)?;
                     if let Some(other) = found.schema.replace(file.clone()) {
                         let problem = Diagnostic::error(format!("both `{}` and `{mask}` are schemas", other.name));
                         return Err(problem.advise("Name only the main one. What it refers to is found beside it."));
@@ -62,9 +64,9 @@ impl Ingredients {
     }
 }
 
-/// The structure of samples or of a schema. The recipe's paths are relative to `folder`, and become its origin.
-pub fn reverse(folder: &Path, recipe: &Recipe, meter: &Meter) -> Result<Reversed, Diagnostic> {
-    let Ingredients { schema, samples, masks } = Ingredients::gather(folder, recipe)?;
+/// The structure of samples or of a schema. The recipe's paths are relative to the job's folder, and become its origin.
+pub fn reverse(job: &Job, recipe: &Recipe, meter: &Meter) -> Result<Reversed, Diagnostic> {
+    let Ingredients { schema, samples, masks } = Ingredients::gather(job, recipe)?;
     let (mut structure, notes) = match &schema {
         Some(file) => {
             let mut structure = schema::reverse(&file.path, recipe.root.as_deref())?;
@@ -79,16 +81,16 @@ pub fn reverse(folder: &Path, recipe: &Recipe, meter: &Meter) -> Result<Reversed
 }
 
 /// Reverses a structure's origin as it is today, and keeps what was edited since.
-pub fn again(folder: &Path, saved: &Structure, meter: &Meter) -> Result<Revised, Diagnostic> {
+pub fn again(job: &Job, saved: &Structure, meter: &Meter) -> Result<Revised, Diagnostic> {
     let recipe = match &saved.origin.schema {
         Some(file) => {
-            let roots = schema::roots(&folder.join(file))?;
+            let roots = schema::roots(&job.folder.join(file))?;
             let root = roots.into_iter().find(|root| *root == saved.root.name);
             Recipe { files: vec![file.clone()], root, ..Recipe::default() }
         }
         None => Recipe { files: saved.origin.samples.clone(), options: saved.options.clone(), root: None },
     };
-    let mut revised = reverse::again(saved, &reverse(folder, &recipe, meter)?.structure);
+    let mut revised = reverse::again(saved, &reverse(job, &recipe, meter)?.structure);
     revised.structure.origin.samples.clone_from(&saved.origin.samples);
     Ok(revised)
 }

@@ -28,14 +28,33 @@ const CLIENT_LIFETIME: Duration = Duration::from_secs(600);
 /// `ca_file`, and uses the system's proxy unless it is given one. It follows no redirect, so a credential goes only
 /// where it is sent.
 pub async fn client(access: &Access, ca_file: &str, proxy: Option<&Proxy>) -> Result<Client, Diagnostic> {
+    pooled_client(access, ca_file, proxy, false).await
+}
+
+/// As [`client`], but a file comes as it is stored, and each transfer has a connection of its own.
+pub(crate) async fn client_for_files(
+    access: &Access,
+    ca_file: &str,
+    proxy: Option<&Proxy>,
+) -> Result<Client, Diagnostic> {
+    pooled_client(access, ca_file, proxy, true).await
+}
+
+async fn pooled_client(
+    access: &Access,
+    ca_file: &str,
+    proxy: Option<&Proxy>,
+    for_files: bool,
+) -> Result<Client, Diagnostic> {
     static CLIENTS: Cache<Client> = Cache::new();
     let proxy = proxy.filter(|proxy| !proxy.url.is_empty());
     let password = access.secret_or_empty(proxy.and_then(|proxy| proxy.password.as_ref())).await?;
     let build = async {
         let mut config = tls::client_config(access, ca_file)?;
-        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        config.alpn_protocols = if for_files { Vec::new() } else { vec![b"h2".into(), b"http/1.1".into()] };
         let mut builder = Client::builder()
             .use_preconfigured_tls(config)
+            .gzip(!for_files)
             .redirect(Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .user_agent(concat!("weft/", env!("CARGO_PKG_VERSION")));
@@ -49,7 +68,7 @@ pub async fn client(access: &Access, ca_file: &str, proxy: Option<&Proxy>) -> Re
         Ok((client, CLIENT_LIFETIME))
     };
     let authorities = (!ca_file.is_empty()).then(|| access.folder.join(ca_file));
-    CLIENTS.get(&format!("{authorities:?} {proxy:?} {}", password.expose_secret()), build).await
+    CLIENTS.get(&format!("{for_files} {authorities:?} {proxy:?} {}", password.expose_secret()), build).await
 }
 
 pub fn parse_url(access: &Access, text: &str) -> Result<Url, Diagnostic> {

@@ -10,10 +10,10 @@ use weft_model::steps::ListFiles;
 
 use super::{Open, read_file::report_missing};
 use crate::{
-    execution::Context,
+    execution::{Context, Mode},
     explain::Failure,
     expression::Template,
-    files::{locate, matching_files, normalised},
+    files::normalised,
     flow::{Flow, Input, Opened},
 };
 
@@ -21,27 +21,30 @@ impl Open for ListFiles {
     async fn open(self, context: &Context, _: Vec<Input>) -> Result<Opened, Failure> {
         let mut mask =
             Template::resolve(&self.path, &context.parameters).map_err(|problem| problem.in_setting("/path"))?;
-        if locate(&context.job.folder, &mask).is_dir() {
+        let is_unseen = context.place(&mask).map_err(|problem| problem.in_setting("/path"))?.is_some()
+            && context.mode == Mode::Check;
+        if context.is_folder(&mask).await.map_err(Failure::Failed)? {
             mask = format!("{}/*", mask.trim_end_matches(['/', '\\']));
         }
-        let files = matching_files(&context.job.folder, &mask).map_err(Failure::Failed)?;
-        if files.is_empty() && !self.allow_no_match {
+        let found = context.files_at(&mask).await.flatten().map_err(Failure::Failed)?;
+        let files: Vec<SourceFile> = found.into_iter().map(|found| found.file).collect();
+        if files.is_empty() && !self.allow_no_match && !is_unseen {
             report_missing(&mask, context)?;
         }
-        context.sources.listed.lock().extend(files.iter().map(|file| normalised(&file.path)));
+        let plain = |file: &SourceFile| if file.is_remote() { file.path.clone() } else { normalised(&file.path) };
+        context.sources.listed.lock().extend(files.iter().map(plain));
         let rows = describe(&files)?;
         Ok(Flow::of(rows.schema(), vec![rows]).into())
     }
 }
 
 fn describe(files: &[SourceFile]) -> Result<RecordBatch, ArrowError> {
-    let facts: Vec<_> = files.iter().map(|file| file.path.metadata().ok()).collect();
+    let facts: Vec<_> = files.iter().map(SourceFile::stamp).collect();
     let text = |part: fn(&str) -> &str| {
         Arc::new(StringArray::from_iter_values(files.iter().map(|file| part(&file.name)))) as ArrayRef
     };
-    let sizes: Int64Array = facts.iter().map(|facts| Some(facts.as_ref()?.len() as i64)).collect();
-    let times =
-        facts.iter().map(|facts| Some(DateTime::<Utc>::from(facts.as_ref()?.modified().ok()?).timestamp_micros()));
+    let sizes: Int64Array = facts.iter().map(|facts| Some(facts.as_ref()?.size as i64)).collect();
+    let times = facts.iter().map(|facts| Some(DateTime::<Utc>::from(facts.as_ref()?.modified?).timestamp_micros()));
     let columns: [(&str, ArrayRef); 6] = [
         ("file_name", text(|path| path.rsplit_once('/').map_or(path, |(_, name)| name))),
         ("file_path", text(|path| path)),

@@ -1,6 +1,6 @@
 //! Move file and Delete file. They only find their files, and leave the rest to the commit.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use arrow::{
     array::{ArrayRef, RecordBatch, StringArray},
@@ -8,7 +8,7 @@ use arrow::{
 };
 use futures::{TryStreamExt, stream};
 use parking_lot::Mutex;
-use weft_formats::{read::SourceFile, types::TEXT};
+use weft_formats::types::TEXT;
 use weft_model::{
     Diagnostic,
     steps::{DeleteFile, MoveFile},
@@ -20,10 +20,11 @@ use crate::{
     execution::{Context, Mode},
     explain::Failure,
     expression::{Part, Template},
-    files::{is_mask, locate, normalised, push_to_name},
+    files::{is_mask, locate, push_to_name},
     flow::{Flow, Input, Opened},
-    moves::Move,
+    moves::{Move, Spot},
     rejects::Failed,
+    stores::Found,
     values::{batch_of, field, schema_of},
 };
 
@@ -81,7 +82,7 @@ impl Finder {
     async fn take(self: Arc<Self>, rows: RecordBatch) -> Result<RecordBatch, Failure> {
         let (mut found, mut failed) = (Vec::new(), Failed::new());
         for row in 0..rows.num_rows() {
-            match self.files_of(&rows.slice(row, 1)) {
+            match self.files_of(&rows.slice(row, 1)).await? {
                 Ok(files) => found.extend(files),
                 Err(problem) => failed.push((row, problem.in_setting("/path"))),
             }
@@ -97,38 +98,65 @@ impl Finder {
         Ok(listed)
     }
 
-    fn files_of(&self, row: &RecordBatch) -> Result<Vec<(SourceFile, Option<SourceFile>)>, Diagnostic> {
+    /// The inner error is this row's own.
+    async fn files_of(&self, row: &RecordBatch) -> Result<Result<Placed, Diagnostic>, Failure> {
+        let context = &self.context;
+        let named = match self.names_in(row) {
+            Ok(named) if self.seen.lock().contains(&named) => return Ok(Ok(Vec::new())),
+            Ok(named) => named,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let (mask, to) = (&named.0, named.1.as_deref());
+        let files = match find(mask, &self.path, self.allow_no_match, context).await? {
+            Ok(files) => files,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        // `to` is a folder if it ends like one, takes the files of a mask, or is one.
+        let is_folder = match to {
+            Some(to) if to.ends_with(['/', '\\']) || is_mask(mask) => true,
+            Some(to) => context.is_folder(to).await.map_err(|problem| Failure::Failed(problem.in_setting("/to")))?,
+            None => false,
+        };
+        let with_place = |found: Found| {
+            let file = Spot::of(found);
+            let to = to.map(|to| Spot::at(if is_folder { within(to, &file) } else { to.into() }, context));
+            Ok((file, to.transpose().map_err(|problem| problem.in_setting("/to"))?))
+        };
+        let placed = files.into_iter().map(with_place).collect::<Result<Placed, Diagnostic>>();
+        Ok(placed.map(|mut placed| {
+            // A file that is where it belongs needs no moving.
+            placed.retain(|(file, to)| to.as_ref().is_none_or(|to| to.identity() != file.identity()));
+            self.seen.lock().insert(named.clone());
+            placed
+        }))
+    }
+
+    /// The path and the destination.
+    fn names_in(&self, row: &RecordBatch) -> Result<(String, Option<String>), Diagnostic> {
         let folder = &self.context.job.folder;
         let mask = self.path.render(row, String::push_str)?.value(0).to_owned();
         let to = self.to.as_ref().map(|(to, _)| to.render(row, push_to_name)).transpose()?;
-        let to = to.map(|to| to.value(0).to_owned());
-        if self.seen.lock().contains(&(mask.clone(), to.clone())) {
-            return Ok(Vec::new());
-        }
         let wildcards = |text: &str| text.matches(['*', '?']).count();
         let set = self.path.parts.iter().map(|part| if let Part::Fixed(text) = part { wildcards(text) } else { 0 });
-        if wildcards(&mask) > set.sum() && !locate(folder, &mask).exists() {
+        if wildcards(&mask) > set.sum()
+            && !locate(folder, &mask).exists()
+            && !self.context.sources.is_listed(folder, &mask)
+        {
             let problem = Diagnostic::error("a name that comes from a row cannot be a mask");
             return Err(problem.advise("Put the `*` or `?` in the setting.").in_file(mask));
         }
-        let files = find(&mask, &self.path, self.allow_no_match, &self.context)?;
-        let with_place = |file: SourceFile| {
-            let place = to.as_ref().map(|to| place_of(&file, to, is_mask(&mask), folder));
-            // A file that is where it belongs needs no moving.
-            place.as_ref().is_none_or(|to| normalised(&to.path) != normalised(&file.path)).then_some((file, place))
-        };
-        let placed = files.into_iter().filter_map(with_place).collect();
-        self.seen.lock().insert((mask, to));
-        Ok(placed)
+        Ok((mask, to.map(|to| to.value(0).to_owned())))
     }
 }
 
-/// `to` is a folder if it ends like one, is one, or takes the files of a mask.
-fn place_of(file: &SourceFile, to: &str, is_one_of_many: bool, folder: &Path) -> SourceFile {
-    let is_folder = to.ends_with(['/', '\\']) || locate(folder, to).is_dir() || is_one_of_many;
-    let name = match file.path.file_name().filter(|_| is_folder) {
-        Some(name) => format!("{}/{}", to.trim_end_matches(['/', '\\']), name.display()),
-        None => to.into(),
+/// Files, each with its destination.
+type Placed = Vec<(Spot, Option<Spot>)>;
+
+fn within(folder: &str, file: &Spot) -> String {
+    let name = match &file.place {
+        // On this computer, a backslash would lead to another folder.
+        Some(place) => place.url.path.rsplit('/').next().unwrap_or_default().replace('\\', "%5C"),
+        None => file.path.file_name().unwrap_or_default().to_string_lossy().into(),
     };
-    SourceFile::local(locate(folder, &name), name)
+    format!("{}/{name}", folder.trim_end_matches(['/', '\\']))
 }

@@ -4,21 +4,23 @@ use arrow::{
     array::{ArrayRef, Int64Array, RecordBatch, StringArray},
     datatypes::{DataType, SchemaRef},
 };
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
+use weft_connectors::store::AT_ONCE;
 use weft_formats::{
     read::{Chunk, Reject, Source, SourceFile},
     types::TEXT,
 };
-use weft_model::{Diagnostic, Severity, diagnostic::Fix, steps::ReadFile};
+use weft_model::{Diagnostic, Severity, diagnostic::Fix, location::is_url, steps::ReadFile};
 
 use super::{Open, rows_or_one};
 use crate::{
     execution::{Context, Mode},
     explain::Failure,
     expression::Template,
-    files::{STANDARD_STREAM, confine, matching_files, nothing_matches},
+    files::{STANDARD_STREAM, confine, nothing_matches},
     flow::{Flow, Input, Opened, Shape},
     needs::without_unused,
+    stores::{Found, lined_up},
     values::{batch_of, field, schema_of},
 };
 
@@ -83,16 +85,23 @@ impl FindFiles for ReadFile {
             let masks = template
                 .render(&batch, String::push_str)
                 .map_err(|problem| Failure::Failed(problem.in_setting("/path")))?;
-            for mask in masks.iter().flatten() {
-                match find(mask, &template, self.allow_no_match, context) {
+            let masks: Vec<String> = masks.iter().flatten().map(String::from).collect();
+            let template = &template;
+            let search =
+                |mask: String| async move { (find(&mask, template, self.allow_no_match, context).await, mask) };
+            let mut searches = stream::iter(masks).map(search).buffered(AT_ONCE);
+            while let Some((outcome, mask)) = searches.next().await {
+                match outcome? {
                     Ok(found) => files.extend(found),
-                    Err(problem) if template.uses_row() => missing.push(Reject { problem, record: mask.into() }),
+                    Err(problem) if template.uses_row() => missing.push(Reject { problem, record: mask }),
+                    // No account serves it, whatever files there are by the time of the run.
+                    Err(problem) if context.place(&mask).is_err() => return Err(problem.in_setting("/path").into()),
                     Err(problem) => return report(problem, context).map(|()| None),
                 }
             }
         }
         reject(missing, context).await?;
-        spooled(files, context).await
+        spooled(lined_up(files), context).await
     }
 }
 
@@ -100,7 +109,7 @@ impl FindFiles for ReadFile {
 async fn spooled(mut files: Vec<SourceFile>, context: &Context) -> Result<Option<Vec<SourceFile>>, Failure> {
     // Several files are the work of a mask, which matches only regular ones.
     if let [file] = &mut files[..]
-        && (file.name == STANDARD_STREAM || !file.path.is_file())
+        && (file.name == STANDARD_STREAM || file.stamp().is_none())
     {
         if context.mode != Mode::Run {
             return Ok(None);
@@ -111,18 +120,21 @@ async fn spooled(mut files: Vec<SourceFile>, context: &Context) -> Result<Option
     Ok(Some(files))
 }
 
-pub fn find(
+/// The inner error is that of this one path, for which a row may be rejected.
+pub async fn find(
     mask: &str,
     template: &Template,
     allow_no_match: bool,
     context: &Context,
-) -> Result<Vec<SourceFile>, Diagnostic> {
-    let folder = &context.job.folder;
-    if template.uses_row() {
-        confine(&template.prefix(), mask, context)?;
+) -> Result<Result<Vec<Found>, Diagnostic>, Failure> {
+    if template.uses_row()
+        && let Err(problem) = confine(&template.prefix(), mask, context)
+    {
+        return Ok(Err(problem));
     }
-    let files = matching_files(folder, mask)?;
-    if files.is_empty() && !allow_no_match { Err(nothing_matches(mask)) } else { Ok(files) }
+    let found = context.files_at(mask).await.map_err(|problem| Failure::Failed(problem.in_setting("/path")))?;
+    let may_be_none = allow_no_match || (context.mode == Mode::Check && is_url(mask));
+    Ok(found.and_then(|files| if files.is_empty() && !may_be_none { Err(nothing_matches(mask)) } else { Ok(files) }))
 }
 
 pub fn report_missing(mask: &str, context: &Context) -> Result<(), Failure> {

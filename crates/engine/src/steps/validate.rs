@@ -14,8 +14,9 @@ use crate::{
 impl Transform for Validate {
     fn transform(self, context: &Context, input: Flow) -> Result<impl Into<Opened>, Failure> {
         let in_setting = |problem: Diagnostic| problem.in_setting("/schema");
-        let path =
-            locate(&context.job.folder, &Template::resolve(&self.schema, &context.parameters).map_err(in_setting)?);
+        let named = Template::resolve(&self.schema, &context.parameters).map_err(in_setting)?;
+        schema::require_local(&named).map_err(in_setting)?;
+        let path = locate(&context.job.folder, &named);
         let validator = schema::Validator::open(&path).map_err(in_setting)?;
         let tree = Tree::of(&input.schema, self.field.as_ref())?;
         let fields = input.schema.clone();

@@ -52,6 +52,9 @@ impl Open for WriteFile {
         };
         let structure = context.structure(self.structure.as_ref())?;
         let target = Target { name: outline(&path), options: self.options, structure };
+        if !path.uses_row() {
+            context.place(&target.name).map_err(|problem| problem.in_setting("/path"))?;
+        }
         let is_workbook = target.format().map_err(|problem| problem.in_setting("/path"))? == Format::Excel;
         let sheet = if is_workbook { sheet } else { Template { parts: Vec::new() } };
         let schema = written_fields(&schema);
@@ -220,8 +223,7 @@ impl Sink {
         let context = &self.context;
         let target = Target { name: name.path.clone(), ..self.target.clone() };
         let existing = if context.mode == Mode::Run { self.existing } else { Existing::Replace };
-        let destination =
-            Destination::new(context.step.clone(), &context.job.folder, target, existing).map_err(Failure::Failed)?;
+        let destination = Destination::new(context, target, existing).map_err(Failure::Failed)?;
         let body = if context.mode != Mode::Run {
             Body::Shown(Vec::new())
         } else if self.is_workbook {

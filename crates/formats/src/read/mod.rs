@@ -41,6 +41,7 @@ use weft_model::{
 pub use documents::{Documents, infer_column, parse_column};
 pub use file::{Content, Remote, SourceFile, Stamp};
 pub use infer::names::VALUE_FIELD;
+pub use input::unreadable;
 pub use records::TOP;
 
 use infer::values::Style;

@@ -100,3 +100,12 @@ fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
 fn description(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
+
+/// A schema fetches nothing from the network, and so it cannot lie in a file store.
+pub fn require_local(path: &str) -> Result<(), Diagnostic> {
+    if !weft_model::location::is_url(path) {
+        return Ok(());
+    }
+    let problem = Diagnostic::error("a schema must be on this computer").in_file(path);
+    Err(problem.advise("Copy it into the project, with the files that it refers to."))
+}

@@ -6,11 +6,11 @@ pub mod ftp;
 pub mod http;
 pub mod key_vault;
 pub mod postgres;
+pub mod s3;
 pub mod secret;
 pub mod server;
-pub mod smtp;
-pub mod s3;
 pub mod sftp;
+pub mod smtp;
 pub mod sqlite;
 pub mod webhdfs;
 

@@ -141,7 +141,8 @@ impl References<'_> {
     }
 
     fn require(&mut self, mask: &str, place: &Place) {
-        if !self.add_mask(mask) {
+        // What lies in a store is reached by its account, which the bundle holds.
+        if !weft_model::location::is_url(mask) && !self.add_mask(mask) {
             self.warn(left_out(mask).at(place.clone()));
         }
     }

@@ -28,6 +28,8 @@ pub struct OpenProject {
     save_at: Option<Instant>,
     pub previews: Previews,
     inquiries: Inquiries,
+    /// The environment of the latest preview, whose accounts also serve the samples of structures.
+    previewed_in: Option<String>,
     tests: Tests,
     emit: Emit,
 }
@@ -46,6 +48,7 @@ impl OpenProject {
             save_at: None,
             previews,
             inquiries,
+            previewed_in: None,
             tests: Tests::start(emit.clone()),
             emit,
         }
@@ -100,7 +103,8 @@ impl OpenProject {
     }
 
     pub fn inquire(&mut self, inquiry: Inquiry) {
-        self.inquiries.ask(inquiry, self.store.folder().into(), self.emit.clone());
+        let job = self.job(Launch { environment: self.previewed_in.clone(), ..Launch::default() });
+        self.inquiries.ask(inquiry, job, self.emit.clone());
     }
 
     pub fn job(&self, Launch { pipeline, environment, parameters }: Launch) -> Job {
@@ -113,6 +117,7 @@ impl OpenProject {
         let environment = launch.environment.as_ref().or(self.project.manifest.default_environment.as_ref());
         let state = history::environment_folder(self.store.state_folder(), environment.map(String::as_str));
         let pins = state.join("pins").join(&launch.pipeline);
+        self.previewed_in.clone_from(&launch.environment);
         self.previews.preview(number, self.job(launch), pins);
     }
 

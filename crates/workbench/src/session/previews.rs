@@ -146,8 +146,7 @@ impl Last {
         };
         // A sheet or a path that is wrong must not hide the right ones.
         let options = ReadOptions { records: None, sheet: None, ..read.options.clone() };
-        let source =
-            Source { files: weft_engine::matching_files(&self.job.folder, &mask)?, options, ..Source::default() };
+        let source = Source { files: weft_engine::find_files(&self.job, &mask)?, options, ..Source::default() };
         if kind == TextKind::Sheet { source.sheets() } else { source.record_paths() }
     }
 }

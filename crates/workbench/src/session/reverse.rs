@@ -2,17 +2,15 @@
 
 use std::{
     collections::HashMap,
-    fs::File,
     io::Read,
     mem::{Discriminant, discriminant},
-    path::{Path, PathBuf},
     sync::{Arc, atomic::Ordering::Relaxed},
     thread,
 };
 
 use weft_engine::{Control, Job, Previewer};
 use weft_formats::{
-    read::Meter,
+    read::{Meter, SourceFile},
     reverse::{self, Change, Revised},
     schema,
 };
@@ -45,12 +43,12 @@ pub struct Inquiries(HashMap<Discriminant<Inquiry>, Leash>);
 
 impl Inquiries {
     /// Cancels any older inquiry of the same kind.
-    pub fn ask(&mut self, inquiry: Inquiry, folder: PathBuf, emit: Emit) {
+    pub fn ask(&mut self, inquiry: Inquiry, job: Job, emit: Emit) {
         let leash = Leash::default();
         let (meter, control) = (leash.0.clone(), leash.1.clone());
         self.0.insert(discriminant(&inquiry), leash);
         thread::spawn(move || {
-            let answer = guarded(|| answer(&inquiry, &folder, &meter, &control)).flatten().map(Answer::Structure);
+            let answer = guarded(|| answer(&inquiry, &job, &meter, &control)).flatten().map(Answer::Structure);
             if !meter.cancelled.load(Relaxed) {
                 emit(Event::Answered { question: Question::Structure(Box::new(inquiry)), answer });
             }
@@ -58,14 +56,14 @@ impl Inquiries {
     }
 }
 
-fn answer(inquiry: &Inquiry, folder: &Path, meter: &Meter, control: &Control) -> Result<Finding, Diagnostic> {
+fn answer(inquiry: &Inquiry, job: &Job, meter: &Meter, control: &Control) -> Result<Finding, Diagnostic> {
     match inquiry {
-        Inquiry::Glance(recipe) => glance(folder, recipe).map(Finding::Glance),
-        Inquiry::Reverse(recipe) => crate::reverse::reverse(folder, recipe, meter).map(Finding::Reversed),
-        Inquiry::Rows { name, structure } => rows(folder, name.as_deref(), structure, control),
-        Inquiry::Again(structure) => again(folder, structure, meter).map(revised),
+        Inquiry::Glance(recipe) => glance(job, recipe).map(Finding::Glance),
+        Inquiry::Reverse(recipe) => crate::reverse::reverse(job, recipe, meter).map(Finding::Reversed),
+        Inquiry::Rows { name, structure } => rows(job, name.as_deref(), structure, control),
+        Inquiry::Again(structure) => again(job, structure, meter).map(revised),
         Inquiry::Widen { structure, recipe } => {
-            reverse::widen(structure, &Ingredients::gather(folder, recipe)?.samples, meter).map(revised)
+            reverse::widen(structure, &Ingredients::gather(job, recipe)?.samples, meter).map(revised)
         }
     }
 }
@@ -75,8 +73,8 @@ fn revised(Revised { structure, changes }: Revised) -> Finding {
     Finding::Revised { structure: Arc::new(structure), changes: changes.into_iter().map(change).collect() }
 }
 
-fn glance(folder: &Path, recipe: &Recipe) -> Result<Glance, Diagnostic> {
-    let Ingredients { schema, mut samples, .. } = Ingredients::gather(folder, recipe)?;
+fn glance(job: &Job, recipe: &Recipe) -> Result<Glance, Diagnostic> {
+    let Ingredients { schema, mut samples, .. } = Ingredients::gather(job, recipe)?;
     // A sheet or a path that is wrong must not hide the right ones.
     samples.options = ReadOptions { records: None, sheet: None, ..samples.options };
     let Some(first) = schema.as_ref().or(samples.files.first()) else { return Ok(Glance::default()) };
@@ -85,29 +83,29 @@ fn glance(folder: &Path, recipe: &Recipe) -> Result<Glance, Diagnostic> {
     Ok(Glance {
         count: samples.files.len() + usize::from(schema.is_some()),
         name: first.name.clone(),
-        excerpt: excerpt(&first.path),
+        excerpt: excerpt(first),
         roots: schema.as_ref().map(|file| schema::roots(&file.path)).transpose()?.unwrap_or_default(),
         sheets: (format == Some(Format::Excel)).then(|| samples.sheets().ok()).flatten().unwrap_or_default(),
         record_paths: is_tree.then(|| samples.record_paths().ok()).flatten().unwrap_or_default(),
     })
 }
 
-fn excerpt(file: &Path) -> Option<String> {
+fn excerpt(file: &SourceFile) -> Option<String> {
     let mut start = Vec::new();
-    File::open(file).ok()?.take(EXCERPT_BYTES).read_to_end(&mut start).ok()?;
+    file.open().ok()?.take(EXCERPT_BYTES).read_to_end(&mut start).ok()?;
     (!start.contains(&0)).then(|| String::from_utf8_lossy(&start).trim_start_matches('\u{feff}').into())
 }
 
 /// Previews a Read file, so that the rows are those that a pipeline would get.
-fn rows(folder: &Path, name: Option<&str>, structure: &Structure, control: &Control) -> Result<Finding, Diagnostic> {
+fn rows(job: &Job, name: Option<&str>, structure: &Structure, control: &Control) -> Result<Finding, Diagnostic> {
     const NAME: &str = "sample";
-    let (mut pipeline, mut project) = (Pipeline::default(), Project::default());
+    let (mut pipeline, mut project) = (Pipeline::default(), Project::clone(&job.project));
     pipeline.steps.insert(NAME.into(), Step { on_error: OnError::Reject, ..structure.reader(name.unwrap_or(NAME)) });
     project.pipelines.insert(NAME.into(), pipeline);
     project.structures.insert(name.unwrap_or(NAME).into(), structure.clone());
-    let job = Job { project: Arc::new(project), folder: folder.into(), pipeline: NAME.into(), ..Job::default() };
+    let job = Job { project: Arc::new(project), pipeline: NAME.into(), ..job.clone() };
     let no_pins =
-        tempfile::tempdir().map_err(|error| crate::disk::failure("make a temporary folder", folder, &error))?;
+        tempfile::tempdir().map_err(|error| crate::disk::failure("make a temporary folder", &job.folder, &error))?;
     let preview = Previewer::default().preview(&job, no_pins.path(), control);
     let preview = preview.ok_or_else(|| Diagnostic::note("the preview was cancelled"))?;
     let page = preview.page(&Port::new(NAME, OUT), 0, PAGE_ROWS).unwrap_or_default();
