@@ -5,6 +5,7 @@
 mod access;
 mod cache;
 pub mod database;
+pub mod email;
 pub mod secrets;
 pub mod store;
 pub mod tls;
@@ -24,7 +25,7 @@ pub async fn test(access: &Access) -> Result<String, Diagnostic> {
         Purpose::Weft => Err(access.problem("this server cannot be tested")),
 
         Purpose::Http => web::test(access).await,
-        Purpose::Email => Err(access.problem("this mail server cannot be tested")),
+        Purpose::Email => email::test(access).await,
         Purpose::Secrets => secrets::test_vault(access).await,
     }
 }

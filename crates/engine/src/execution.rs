@@ -17,7 +17,7 @@ use crate::{
     call::{Call, Calls, Request},
     commit::Effects,
     explain::Failure,
-    expression::{Compiled, Parameters, Template},
+    expression::{Compiled, Parameters, Template, slots::Slots},
     outputs::Outputs,
     rejects::Rejects,
     sources::Sources,
@@ -189,6 +189,11 @@ impl Context {
 
     pub fn template(&self, text: &str, schema: &SchemaRef, setting: &str) -> Result<Template, Diagnostic> {
         Template::new(text, schema, &self.parameters).map_err(|problem| problem.in_setting(setting))
+    }
+
+    pub fn slots(&self, text: &str, schema: &SchemaRef, setting: &str) -> Result<Slots, Diagnostic> {
+        let slots = Slots::new(text, schema, &self.parameters).map_err(|problem| problem.in_setting(setting))?;
+        Ok(slots.in_setting(setting))
     }
 
     pub fn structure(&self, name: Option<&StructureName>) -> Result<Option<Arc<Structure>>, Diagnostic> {

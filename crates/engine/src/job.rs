@@ -36,6 +36,8 @@ pub struct Job {
     pub uses_samples: bool,
     /// A mapping's generated keys depend on an item's place alone, as in a preview, so that a test can expect them.
     pub fixed_keys: bool,
+    /// A request other than GET is refused, as it is in a project's test.
+    pub only_gets: bool,
 }
 
 /// Lets other threads follow and cancel one run or preview.

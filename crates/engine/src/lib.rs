@@ -29,6 +29,7 @@ mod rejects;
 mod retry;
 mod run;
 mod scatter;
+mod sent;
 mod sorting;
 mod sources;
 mod stash;

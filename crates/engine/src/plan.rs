@@ -37,11 +37,14 @@ impl Plan {
         let pipeline = Arc::new(project.to_run(name)?.into_owned());
         let stages = pipeline.stages();
         let calls = pipeline.steps.values().any(|step| matches!(step.settings, Settings::RunPipeline(_)));
+        // Starting again must not repeat a request or an email.
+        let sends =
+            pipeline.steps.values().any(|step| matches!(step.settings, Settings::Http(_) | Settings::SendEmail(_)));
         // Steps on a cycle never run, but their settings are checked too.
         let order: IndexSet<&StepId> = pipeline.in_order().into_iter().chain(pipeline.steps.keys()).collect();
         Ok(Self {
             steps: order.into_iter().map(|id| Planned::new(id, &pipeline.steps[id])).collect(),
-            commits_early: calls || stages.count > 1,
+            commits_early: calls || sends || stages.count > 1,
             wiring_problems: pipeline.wiring_problems(),
             stages,
             pipeline,

@@ -122,7 +122,8 @@ pub fn leave_unknown(context: &Context) -> Result<Opened, Failure> {
 
 /// A source can be tried again until it is open, as it has given no rows until then.
 async fn open_source(settings: Settings, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
-    if context.retry_of(&context.step).times == 0 {
+    // HTTP tries each request again by itself, so that those that succeeded are not repeated.
+    if context.retry_of(&context.step).times == 0 || matches!(settings, Settings::Http(_)) {
         return steps::open(settings, context, inputs).await;
     }
     let mut held = Vec::new();

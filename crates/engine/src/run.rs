@@ -9,6 +9,7 @@ use std::{
 use futures::TryStreamExt;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
+use weft_connectors::secrets::redact_problem;
 use weft_model::{
     Diagnostic, Place, Port, Project, Settings,
     pipeline::{OnError, REJECTS},
@@ -81,6 +82,9 @@ pub async fn execute(start: impl Fn() -> Arc<Execution>, plan: &Plan, prepared: 
         let has_lost_rows = !lost.is_empty() || execution.has_lost_rows.load(Relaxed);
         let status = result.map(|()| if has_lost_rows { Status::Rejected } else { Status::Done });
         let written = std::mem::take(&mut *execution.landed.lock());
+        if status.is_err() && execution.call.is_none() {
+            lost.extend(execution.sources.sent.told(&execution.job.pipeline));
+        }
         return Ended::new(status, written, [execution.take_notes(), lost].concat());
     }
 }
@@ -145,7 +149,7 @@ impl Ended {
             milliseconds: started.elapsed().as_millis() as u64,
             counts: control.progress().counts,
             written: self.written,
-            diagnostics: self.diagnostics.into_iter().map(|problem| problem.at(place())).collect(),
+            diagnostics: self.diagnostics.into_iter().map(|problem| redact_problem(problem.at(place()))).collect(),
         }
     }
 }

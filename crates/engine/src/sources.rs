@@ -27,6 +27,8 @@ use crate::{
     explain::Failure,
     files::{STANDARD_STREAM, plain},
     flow::{Items, from_blocking},
+    sent::Sent,
+    steps::PreviewedReplies,
 };
 
 /// A preview takes this many rows from each source.
@@ -44,6 +46,8 @@ pub struct Sources {
     pub sampled: Mutex<HashSet<StepId>>,
     /// The files that a List files step has named, which rows may therefore name.
     pub listed: Arc<Mutex<HashSet<PathBuf>>>,
+    pub sent: Arc<Sent>,
+    pub replies: Arc<PreviewedReplies>,
     spooled: Mutex<HashMap<PathBuf, TempPath>>,
 }
 
@@ -70,7 +74,8 @@ fn stamps_of(source: &Source) -> Vec<Option<Stamp>> {
 impl Sources {
     /// A child has steps of its own, but the same files.
     pub fn for_child(&self) -> Self {
-        Self { samples: self.samples.clone(), listed: self.listed.clone(), ..Self::default() }
+        let (sent, replies) = (self.sent.clone(), self.replies.clone());
+        Self { sent, replies, samples: self.samples.clone(), listed: self.listed.clone(), ..Self::default() }
     }
 
     /// Scans each source before it is read, for a run that cannot be taken back.

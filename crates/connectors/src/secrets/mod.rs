@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use weft_model::{Diagnostic, account::Secret};
 
 pub(crate) use self::key_vault::test as test_vault;
-pub use self::redaction::{Spellings, conceal, redact, redact_problem};
+pub use self::redaction::{Spellings, conceal, masked, redact, redact_problem};
 use crate::{Access, cache::Cache};
 
 const KEYRING_SERVICE: &str = "weft";

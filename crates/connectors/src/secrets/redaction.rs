@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::SecretString;
 use weft_model::Diagnostic;
 
-const MASK: &str = "***";
+const MASK: &[u8] = b"***";
 /// Every use of a secret renews its place, so only those that are long out of use, such as old tokens, drop out.
 const MOST_KNOWN: usize = 512;
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -54,12 +54,37 @@ impl Spellings {
         self.all.iter().map(String::as_str).filter(|spelling| is_unmistakable(spelling))
     }
 
-    fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {
-        for spelling in &self.all {
-            let places = text.match_indices(spelling).map(|(start, _)| start..start + spelling.len());
-            found.extend(places.filter(|at| is_unmistakable(spelling) || stands_as_secret(text, at)));
-        }
+    /// Leaves only what is safe to mask in data. A cursor may hold the key in Base64, and must come back whole.
+    pub fn for_data(mut self, is_thorough: bool) -> Self {
+        let encoded: Vec<String> = (0..3).map(|offset| within_base64(&self.secret, offset)).collect();
+        let is_number = |spelling: &str| spelling.bytes().all(|byte| byte.is_ascii_digit());
+        self.all.retain(|it| !encoded.contains(it) && (is_unmistakable(it) || (is_thorough && !is_number(it))));
+        self
     }
+
+    pub fn longest(&self) -> usize {
+        self.all.first().map_or(0, String::len)
+    }
+}
+
+/// The bytes with each of the secrets masked, or `None` if they hold none.
+pub fn masked<'a>(text: &[u8], secrets: impl IntoIterator<Item = &'a Spellings>) -> Option<Vec<u8>> {
+    let mut found = Vec::new();
+    for spelling in secrets.into_iter().flat_map(|secret| &secret.all) {
+        let places = memchr::memmem::find_iter(text, spelling).map(|start| start..start + spelling.len());
+        found.extend(places.filter(|at| is_unmistakable(spelling) || stands_as_secret(text, at)));
+    }
+    found.first()?;
+    found.sort_by_key(|at| at.start);
+    let (mut masked, mut copied) = (Vec::new(), 0);
+    for at in found {
+        if at.start >= copied {
+            masked.extend(text[copied..at.start].iter().chain(MASK));
+        }
+        copied = copied.max(at.end);
+    }
+    masked.extend(&text[copied..]);
+    Some(masked)
 }
 
 /// The Base64 characters that depend on the secret alone, when `offset` bytes of a group come before it.
@@ -79,16 +104,16 @@ fn is_unmistakable(spelling: &str) -> bool {
 
 /// Masking every `test` or `1` would garble a message, and give the password away. So a short secret counts only as a
 /// whole word, and a plain word or number only after a label or in a URL's login.
-fn stands_as_secret(text: &str, at: &Range<usize>) -> bool {
-    let (before, word, after) = (&text[..at.start], &text[at.clone()], &text[at.end..]);
-    if before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric) {
+fn stands_as_secret(text: &[u8], at: &Range<usize>) -> bool {
+    let (before, word, after) = (&text[..at.start], &text[at.clone()], text.get(at.end));
+    if before.last().into_iter().chain(after).any(u8::is_ascii_alphanumeric) {
         return false;
     }
-    let is_plain = word.len() < 4 || word.chars().all(char::is_alphabetic) || word.chars().all(char::is_numeric);
-    let label = before.trim_end_matches([' ', ':', '=', '"', '\'']).as_bytes();
+    let is_plain = word.len() < 4 || word.iter().all(u8::is_ascii_alphabetic) || word.iter().all(u8::is_ascii_digit);
+    let label = &before[..before.iter().rposition(|byte| !b" :=\"'".contains(byte)).map_or(0, |last| last + 1)];
     let ends_label =
         |known: &&str| label[label.len().saturating_sub(known.len())..].eq_ignore_ascii_case(known.as_bytes());
-    !is_plain || LABELS.iter().any(ends_label) || (before.ends_with(':') && after.starts_with('@'))
+    !is_plain || LABELS.iter().any(ends_label) || (before.ends_with(b":") && after == Some(&b'@'))
 }
 
 /// Keeps a value, such as a token that a secret has bought, out of every later message.
@@ -102,17 +127,7 @@ pub fn conceal(value: String) -> SecretString {
 }
 
 pub fn redact(text: &str) -> String {
-    let mut found = Vec::new();
-    KNOWN.lock().iter().for_each(|spellings| spellings.find(text, &mut found));
-    found.sort_by_key(|at| at.start);
-    let (mut redacted, mut copied) = (String::new(), 0);
-    for at in found {
-        if at.start >= copied {
-            redacted.extend([&text[copied..at.start], MASK]);
-        }
-        copied = copied.max(at.end);
-    }
-    redacted + &text[copied..]
+    masked(text.as_bytes(), &*KNOWN.lock()).map_or_else(|| text.into(), |bytes| String::from_utf8_lossy(&bytes).into())
 }
 
 pub fn redact_problem(mut problem: Diagnostic) -> Diagnostic {

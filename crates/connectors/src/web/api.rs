@@ -24,7 +24,7 @@ use crate::{
 
 const MOST_REDIRECTS: usize = 10;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Request {
     pub method: Method,
     pub url: Url,

@@ -3,10 +3,15 @@
 mod api;
 mod diagnosis;
 mod oauth;
+mod pace;
+mod page;
+mod paging;
+mod reply;
 
 use std::time::Duration;
 
 use reqwest::{Client, NoProxy, redirect::Policy};
+pub use reqwest::{Method, header};
 use secrecy::ExposeSecret;
 use url::Url;
 use weft_model::{Diagnostic, account::http::Proxy};
@@ -16,6 +21,9 @@ pub use self::{
     api::{Api, Request, Unanswered},
     diagnosis::{diagnose, refusal, shown},
     oauth::entra_token,
+    pace::Pace,
+    paging::Pager,
+    reply::{Failed, Limits, Reply},
 };
 use crate::{Access, cache::Cache, tls};
 

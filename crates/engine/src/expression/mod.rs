@@ -16,6 +16,7 @@ mod parameters;
 mod parse;
 mod paths;
 mod reuse;
+pub mod slots;
 mod template;
 
 use std::sync::Arc;

@@ -5,12 +5,12 @@ use arrow::{
     datatypes::SchemaRef,
 };
 use weft_formats::spell::to_text;
-use weft_model::{
-    Diagnostic,
-    expression::{Piece, pieces},
-};
+use weft_model::Diagnostic;
 
-use super::{Compiled, Parameters, lone_row};
+use super::{
+    Compiled, Parameters, lone_row,
+    slots::{Slot, Slots, is_null},
+};
 
 #[derive(Clone)]
 pub enum Part {
@@ -29,14 +29,15 @@ pub struct Template {
 
 impl Template {
     pub fn new(text: &str, schema: &SchemaRef, parameters: &Parameters) -> Result<Self, Diagnostic> {
-        let part = |piece| match piece {
-            Piece::Plain(span) => Ok(Part::Fixed(text[span].into())),
-            Piece::Embedded(span) => embedded(&text[span.clone()], schema, parameters).map_err(|mut problem| {
-                let within = problem.place.span.take().filter(|within| within.end <= span.len());
-                problem.in_span(Some(within.map_or(span.clone(), |at| span.start + at.start..span.start + at.end)))
-            }),
+        let part = |slot| match slot {
+            Slot::Plain(text) => Ok(Part::Fixed(text)),
+            Slot::Value { value, written, .. } if value.uses_row => Ok(Part::FromRow { value, written }),
+            Slot::Value { value, written, span } => match spelled(&value, &written, &lone_row()) {
+                Ok(texts) => Ok(Part::Fixed(texts.value(0).into())),
+                Err(problem) => Err(problem.in_span(Some(span))),
+            },
         };
-        Ok(Self { parts: pieces(text).into_iter().map(part).collect::<Result<_, _>>()? })
+        Ok(Self { parts: Slots::new(text, schema, parameters)?.slots.into_iter().map(part).collect::<Result<_, _>>()? })
     }
 
     /// The text of a setting that cannot use the row.
@@ -69,22 +70,10 @@ impl Template {
     }
 }
 
-fn embedded(written: &str, schema: &SchemaRef, parameters: &Parameters) -> Result<Part, Diagnostic> {
-    // A parameter wins over a field, so that a new column in the data cannot redirect a file.
-    let is_parameter = parameters.has_exactly(written.trim());
-    let text = if is_parameter { format!("${}", written.trim()) } else { written.into() };
-    let value = Compiled::new(&text, schema, parameters)?;
-    if value.uses_row {
-        return Ok(Part::FromRow { value, written: written.into() });
-    }
-    Ok(Part::Fixed(spelled(&value, written, &lone_row())?.value(0).into()))
-}
-
 fn spelled(value: &Compiled, written: &str, rows: &RecordBatch) -> Result<StringArray, Diagnostic> {
     let texts = to_text(&value.evaluate(rows)?)?;
     if texts.null_count() > 0 {
-        return Err(Diagnostic::error(format!("`${{{written}}}` is null"))
-            .advise(format!("Give it a value, or write `${{coalesce({written}, 'none')}}`.")));
+        return Err(is_null(written));
     }
     Ok(texts)
 }

@@ -11,6 +11,7 @@ mod filter;
 mod flatten;
 mod format_text;
 mod group;
+mod http;
 mod join;
 mod limit;
 mod list_files;
@@ -24,6 +25,7 @@ mod read_file;
 mod router;
 mod rows;
 mod sample;
+mod send_email;
 mod sort;
 mod split_text;
 mod sql;
@@ -37,6 +39,7 @@ mod write_file;
 
 use weft_model::Settings;
 
+pub use self::http::PreviewedReplies;
 pub use self::{fields::rows_before, flatten::Items, join::join, sql::check_query, watermark::passes};
 use crate::{
     execution::Context,
@@ -80,6 +83,7 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Flatten(step) => step.open(context, inputs).await,
         Settings::FormatText(step) => step.open(context, inputs).await,
         Settings::Group(step) => step.open(context, inputs).await,
+        Settings::Http(step) => step.open(context, inputs).await,
         Settings::Join(step) => step.open(context, inputs).await,
         Settings::Limit(step) => step.open(context, inputs).await,
         Settings::ListFiles(step) => step.open(context, inputs).await,
@@ -96,6 +100,7 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::RunMapping(step) => crate::mapping::open(step, context, inputs).await,
         Settings::Sample(step) => step.open(context, inputs).await,
         Settings::RunPipeline(step) => crate::call::open(step, context, inputs).await,
+        Settings::SendEmail(step) => step.open(context, inputs).await,
         Settings::Sort(step) => step.open(context, inputs).await,
         Settings::SplitText(step) => step.open(context, inputs).await,
         Settings::Sql(step) => step.open(context, inputs).await,

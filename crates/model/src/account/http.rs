@@ -8,6 +8,7 @@ use crate::is_default;
 /// A web API.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "HttpApi")]
 pub struct Http {
     /// A step's URL may be relative to it. Secrets go only to its origin, and to the other origins.
     #[schemars(title = "Base URL", extend("x-required" = true))]

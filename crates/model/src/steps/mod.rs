@@ -12,6 +12,7 @@ pub mod filter;
 pub mod flatten;
 pub mod format_text;
 pub mod group;
+pub mod http;
 pub mod input;
 pub mod join;
 pub mod limit;
@@ -30,6 +31,7 @@ pub mod rows;
 pub mod run_mapping;
 pub mod run_pipeline;
 pub mod sample;
+pub mod send_email;
 pub mod sort;
 pub mod split_text;
 pub mod sql;
@@ -215,6 +217,7 @@ kinds! {
     query::Query,
     list_files::ListFiles,
     rows::Rows,
+    http::Http,
     #[serde(rename = "input")]
     input::PipelineInput,
     fields::Fields,
@@ -252,6 +255,7 @@ kinds! {
     output::PipelineOutput,
     move_file::MoveFile,
     delete_file::DeleteFile,
+    send_email::SendEmail,
 }
 
 impl Kind {

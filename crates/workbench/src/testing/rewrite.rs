@@ -71,6 +71,7 @@ impl Rewritten {
             parameters: test.parameters.clone(),
             state: None,
             fixed_keys: true,
+            only_gets: true,
             ..base.clone()
         };
         Ok(Self { job, original: test.run.clone(), captures })
@@ -242,6 +243,11 @@ fn give(pipeline: &mut Pipeline, id: &StepId, given: &Given, project: &Path, scr
         Settings::ReadFile(read) if extension(&read.path).is_none_or(|own| Some(own) == extension(file)) => {
             (read.path, read.allow_no_match) = (path_setting(file), false);
             step.computed.shift_remove("/path");
+        }
+        // The file stands for the reply.
+        Settings::Http(http) => {
+            let (structure, options) = (http.structure.take(), http.options.clone());
+            replace(step, ReadFile { path: path_setting(file), structure, options, ..ReadFile::default() });
         }
         _ => replace(step, ReadFile { path: path_setting(file), ..ReadFile::default() }),
     }
