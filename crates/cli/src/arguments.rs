@@ -49,6 +49,11 @@ pub enum Command {
     Check(OnProject),
     /// Run a project's tests
     Test(Test),
+    /// Serve a project's tasks
+    Serve(crate::serve::Serve),
+    /// Create, list and revoke the tokens that callers need
+    #[command(subcommand)]
+    Token(crate::serve::TokenCommand),
     /// Write a project and the files that it reads as one bundle
     Export {
         #[command(flatten)]
@@ -284,7 +289,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.into(), value.into()))
 }
 
-fn size(text: &str) -> Result<usize, &'static str> {
+pub fn size(text: &str) -> Result<usize, &'static str> {
     let bytes = parse_size::parse_size(text).ok().and_then(|bytes| usize::try_from(bytes).ok());
     bytes.filter(|bytes| *bytes >= 1_000_000).ok_or("give a size of at least 1MB with its unit, such as 512MiB or 2GiB")
 }

@@ -6,6 +6,7 @@ mod execute;
 mod files;
 mod project;
 mod reverse;
+mod serve;
 mod table;
 mod test;
 #[cfg(feature = "window")]
@@ -37,6 +38,8 @@ fn dispatch(arguments: Arguments) -> Result<Status, Diagnostic> {
         Some(Command::Export { project, output }) => project::export(&project, &output),
         Some(Command::Import { bundle, folder }) => project::import(&bundle, &folder),
         Some(Command::Watermarks { project, reset }) => project::watermarks(&project, reset.as_deref()),
+        Some(Command::Serve(call)) => serve::serve(call),
+        Some(Command::Token(call)) => serve::token(call),
         Some(Command::Reverse(reverse)) => reverse::reverse(&reverse),
         Some(Command::Convert(convert)) => files::convert(&convert),
         Some(Command::Sql(sql)) => files::sql(&sql),

@@ -13,7 +13,7 @@ use weft_model::{
     project::ParameterType,
     run::{RunReport, Status},
 };
-use weft_workbench::{bundle, disk, history::Recorded, store::Store, testing};
+use weft_workbench::{bundle, checks, disk, history::Recorded, store::Store, testing};
 
 use crate::{
     arguments::{OnProject, Run},
@@ -21,7 +21,7 @@ use crate::{
     execute::{conclude, execute},
 };
 
-fn open(on: &OnProject) -> Result<(Store, Project), Diagnostic> {
+pub fn open(on: &OnProject) -> Result<(Store, Project), Diagnostic> {
     Store::open_with_state(&on.project, on.state.as_deref())
 }
 
@@ -34,7 +34,7 @@ pub fn run(run: &Run) -> Result<Status, Diagnostic> {
     let (report, folder) = match prepare(run) {
         Ok(job) => (execute(&job, prints_data(&job) && io::stdout().is_terminal(), &run.running), job.folder),
         // Whoever reads the report must not find the previous run's.
-        Err(problem) => (Recorded::refused(refusal(&run.name, problem)), Default::default()),
+        Err(problem) => (Recorded::refused(RunReport::refused(&run.name, problem)), Default::default()),
     };
     Ok(conclude(report, &folder, &run.running, true))
 }
@@ -74,17 +74,6 @@ fn prints_data(job: &Job) -> bool {
     job.project.to_run(&job.pipeline).is_ok_and(|pipeline| pipeline.steps.values().any(prints))
 }
 
-fn refusal(pipeline: &str, problem: Diagnostic) -> RunReport {
-    RunReport {
-        pipeline: pipeline.into(),
-        status: Status::Invalid,
-        milliseconds: 0,
-        counts: Vec::new(),
-        written: Vec::new(),
-        diagnostics: vec![problem],
-    }
-}
-
 pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
     let (store, project) = open(on)?;
     let mut found: Vec<Diagnostic> = project.broken.iter().map(|broken| broken.problem.clone()).collect();
@@ -94,6 +83,7 @@ pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
     found.extend(testing::problems(&project));
     found.extend(project.definition_ids().flat_map(|id| project.definition_problems(&id)));
     let job = job(on, &store, project);
+    found.extend(checks::problems_of_served(&job));
     // Without its variables, each pipeline would only repeat that problem.
     for weft_model::AssetId { name, .. } in job.project.runnable().filter(|_| chosen.is_none()) {
         found.extend(weft_engine::check(&Job { pipeline: name, ..job.clone() }).diagnostics);

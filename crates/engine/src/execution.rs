@@ -33,14 +33,19 @@ const STACK_BYTES: usize = 16 << 20;
 
 pub static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
-/// Does the work on the engine's own threads, and waits for it.
-pub fn block_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Failure> {
+/// The engine's threads. A server shares them, so that a request need not change threads.
+pub fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = Builder::new_multi_thread();
         builder.thread_name("weft-engine").thread_stack_size(STACK_BYTES).enable_all();
         builder.build().expect("the system can start threads")
     });
-    Ok(futures::executor::block_on(RUNTIME.spawn(work))?)
+    &RUNTIME
+}
+
+/// Does the work on the engine's own threads, and waits for it.
+pub fn block_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Failure> {
+    Ok(futures::executor::block_on(runtime().spawn(work))?)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,7 +92,10 @@ impl Execution {
         let pool_bytes = budget / 8 * 3;
         Arc::new(Self {
             job: job.clone(),
-            pipeline: job.project.to_run(&job.pipeline).unwrap_or_default().into_owned().into(),
+            pipeline: match &job.plans {
+                Some(_) => job.plan().map(|plan| plan.pipeline.clone()).unwrap_or_default(),
+                None => job.project.to_run(&job.pipeline).unwrap_or_default().into_owned().into(),
+            },
             mode,
             parameters,
             control: control.clone(),
@@ -97,7 +105,7 @@ impl Execution {
             pool_bytes,
             // Arrow's offsets are 32 bits, so one batch cannot grow with the budget for ever.
             allowance: (budget / 8).min(1 << 30),
-            calls: Arc::default(),
+            calls: Arc::new(Calls::new(job)),
             call: None,
             stores: OnceLock::new(),
             effects: Mutex::default(),

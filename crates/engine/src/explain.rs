@@ -26,6 +26,15 @@ impl Failure {
         }
     }
 
+    pub fn of_panic(panic: &dyn std::any::Any) -> Self {
+        let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self::fault(said.unwrap_or("it panicked"))
+    }
+
+    fn fault(cause: impl fmt::Display) -> Self {
+        Self::Failed(Diagnostic::error(format!("a fault in Weft: {cause}")).advise("Please report it."))
+    }
+
     /// Whatever goes wrong once rows flow is the run's failure, not the project's.
     pub fn at_run_time(self) -> Self {
         match self {
@@ -58,7 +67,7 @@ impl From<tokio::task::JoinError> for Failure {
         if error.is_cancelled() {
             return Self::Cancelled;
         }
-        Self::Failed(Diagnostic::error(format!("a fault in Weft: {error}")).advise("Please report it."))
+        Self::fault(error)
     }
 }
 

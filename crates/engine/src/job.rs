@@ -18,6 +18,8 @@ use weft_model::{
     run::{PortCount, Progress},
 };
 
+use crate::Plans;
+
 /// One pipeline of a project, with all that running it needs.
 #[derive(Clone, Debug, Default)]
 pub struct Job {
@@ -38,6 +40,8 @@ pub struct Job {
     pub fixed_keys: bool,
     /// A request other than GET is refused, as it is in a project's test.
     pub only_gets: bool,
+    /// What earlier runs of this same project have worked out.
+    pub plans: Option<Arc<Plans>>,
 }
 
 /// Lets other threads follow and cancel one run or preview.

@@ -42,12 +42,14 @@ mod watermarks;
 
 pub use self::{
     accounts::access,
-    expression::functions,
+    execution::runtime,
+    expression::{check_parameter, functions},
     files::matching_files,
     job::{Control, Job},
+    plan::Plans,
     preview::{Preview, Previewer, check, unpin},
-    run::run,
     variables::with_variables,
     stores::find_files,
+    run::{run, run_here},
     watermarks::Watermarks,
 };

@@ -6,9 +6,44 @@ use std::{
 };
 
 use indexmap::IndexSet;
+use parking_lot::Mutex;
 use weft_model::{Diagnostic, Pipeline, Project, Settings, Step, StepId, form::TextKind, stages::Stages};
 
-use crate::{execution::Mode, expression::Parameters, prepare};
+use crate::{
+    Job,
+    execution::Mode,
+    expression::{Kept, Parameters},
+    prepare,
+};
+
+/// What the runs of one version of a project share, so that a pipeline that runs often is planned once.
+#[derive(Default)]
+pub struct Plans {
+    plans: Mutex<HashMap<String, Arc<Plan>>>,
+    pub(crate) expressions: Arc<Kept>,
+}
+
+impl std::fmt::Debug for Plans {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Plans")
+    }
+}
+
+impl Plans {
+    pub(crate) fn of(&self, project: &Project, name: &str) -> Result<Arc<Plan>, Diagnostic> {
+        let mut plans = self.plans.lock();
+        if !plans.contains_key(name) {
+            plans.insert(name.into(), Arc::new(Plan::of(project, name)?));
+        }
+        Ok(plans[name].clone())
+    }
+}
+
+impl Job {
+    pub(crate) fn plan(&self) -> Result<Arc<Plan>, Diagnostic> {
+        self.plans.clone().unwrap_or_default().of(&self.project, &self.pipeline)
+    }
+}
 
 pub struct Plan {
     pub pipeline: Arc<Pipeline>,

@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashMap,
+    panic::AssertUnwindSafe,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::Instant,
 };
 
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use weft_connectors::secrets::redact_problem;
@@ -35,21 +36,30 @@ type Tasks = JoinSet<Result<(), Failure>>;
 
 /// Runs the job, and blocks until it is over.
 pub fn run(job: &Job, control: &Control) -> RunReport {
+    let (started, own_job, own_control) = (Instant::now(), job.clone(), control.clone());
+    block_on(async move { run_here(&own_job, &own_control).await })
+        .unwrap_or_else(|failure| Ended::failed(failure).report(&job.project, &job.pipeline, control, started))
+}
+
+/// Runs the job on the calling task, which must be one of [`crate::runtime`]'s. A panic fails the run.
+pub async fn run_here(job: &Job, control: &Control) -> RunReport {
     let started = Instant::now();
-    let ended = match prepare(job) {
-        Ok((plan, parameters, prepared)) => {
-            let (job, control, sources) = (job.clone(), control.clone(), Arc::new(Sources::default()));
-            let start = move || Execution::new(&job, Mode::Run, parameters.clone(), &control, sources.clone());
-            block_on(async move { execute(start, &plan, &prepared).await })
-                .unwrap_or_else(|failure| Ended::new(Err(failure), Vec::new(), Vec::new()))
-        }
-        Err(problems) => Ended::invalid(problems),
+    let work = async {
+        let (plan, parameters, prepared) = match prepare(job) {
+            Ok(ready) => ready,
+            Err(problems) => return Ended::invalid(problems),
+        };
+        let sources = Arc::new(Sources::default());
+        let start = || Execution::new(job, Mode::Run, parameters.clone(), control, sources.clone());
+        execute(start, &plan, &prepared).await
     };
+    let ended = AssertUnwindSafe(work).catch_unwind().await;
+    let ended = ended.unwrap_or_else(|panic| Ended::failed(Failure::of_panic(&*panic)));
     ended.report(&job.project, &job.pipeline, control, started)
 }
 
-fn prepare(job: &Job) -> Result<(Plan, Parameters, Prepared), Vec<Diagnostic>> {
-    let plan = Plan::of(&job.project, &job.pipeline).map_err(|problem| vec![problem])?;
+fn prepare(job: &Job) -> Result<(Arc<Plan>, Parameters, Prepared), Vec<Diagnostic>> {
+    let plan = job.plan().map_err(|problem| vec![problem])?;
     let parameters = Parameters::of(job, &plan.pipeline).map_err(|problem| vec![problem])?;
     let prepared = plan.prepare(&parameters, Mode::Run)?;
     Ok((plan, parameters, prepared))
@@ -135,6 +145,10 @@ impl Ended {
         };
         diagnostics.extend(problem);
         Self { status, written, diagnostics }
+    }
+
+    fn failed(failure: Failure) -> Self {
+        Self::new(Err(failure), Vec::new(), Vec::new())
     }
 
     pub fn invalid(diagnostics: Vec<Diagnostic>) -> Self {

@@ -32,6 +32,12 @@ impl RunState {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunRecord {
     pub pipeline: String,
+    /// For a run of a server, the id that its caller is told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The task that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub status: RunState,
     pub environment: Option<String>,
     /// For a child run, the step that called it.

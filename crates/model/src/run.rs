@@ -62,3 +62,17 @@ pub struct RunReport {
     pub written: Vec<Written>,
     pub diagnostics: Vec<Diagnostic>,
 }
+
+impl RunReport {
+    /// That of a run that never started.
+    pub fn refused(pipeline: &str, problem: Diagnostic) -> Self {
+        Self {
+            pipeline: pipeline.into(),
+            status: Status::Invalid,
+            milliseconds: 0,
+            counts: Vec::new(),
+            written: Vec::new(),
+            diagnostics: vec![problem],
+        }
+    }
+}

@@ -1,3 +1,139 @@
 //! Tasks, schedules, the hub's API and the designer, over HTTP.
+//!
+//! It runs on the engine's threads, so nothing here may block in async code.
 
-pub mod triggers;
+mod auth;
+mod body;
+mod error;
+mod listen;
+mod loaded;
+mod metrics;
+mod routes;
+mod runs;
+mod shared;
+mod triggers;
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use weft_engine::runtime;
+use weft_model::Diagnostic;
+use weft_workbench::serving::{self, Claim};
+
+pub use self::{
+    body::read_whole,
+    error::ApiError,
+    loaded::Loaded,
+    runs::{Finished, Run},
+    shared::Shared,
+};
+use self::{listen::Listener, loaded::Source};
+
+/// How long the runs that are cancelled at the end get to take back their output.
+const LAST_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Options {
+    /// A project's folder, or a bundle.
+    pub project: PathBuf,
+    pub environment: Option<String>,
+    pub state: Option<PathBuf>,
+    /// Port 0 stands for any that is free.
+    pub listen: SocketAddr,
+    pub tls: Option<Tls>,
+    /// The memory budget of each run, in bytes.
+    pub memory: Option<usize>,
+    /// How many calls of HTTP tasks may be under way at once.
+    pub max_calls: usize,
+    /// How long runs get to finish when the server stops.
+    pub grace: Duration,
+    /// Takes each line of the log.
+    pub say: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+/// Two PEM files.
+#[derive(Clone, Debug)]
+pub struct Tls {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            project: PathBuf::new(),
+            environment: None,
+            state: None,
+            listen: (Ipv4Addr::LOCALHOST, 8470).into(),
+            tls: None,
+            memory: None,
+            max_calls: 512,
+            grace: Duration::from_secs(30),
+            say: Arc::new(|_| {}),
+        }
+    }
+}
+
+/// Serves until it is stopped or dropped. Both block, as starting does.
+pub struct Server {
+    shared: Arc<Shared>,
+    url: String,
+    _claim: Claim,
+}
+
+impl Server {
+    pub fn start(options: Options) -> Result<Self, Diagnostic> {
+        let (source, loaded) = Source::open(&options)?;
+        let claim = serving::claim(&source.state_folder)?;
+        let listener = Listener::bind(&options)?;
+        let shared = Arc::new(Shared::new(options, source.state_folder.clone(), loaded)?);
+        claim.announce(&shared.folder, &listener.url)?;
+        let server = Self { shared: shared.clone(), url: listener.url.clone(), _claim: claim };
+        let _within = runtime().enter();
+        start_services(&shared)?;
+        shared.work.spawn(source.follow(shared.clone()));
+        listener.serve(routes::router(&shared), &shared)?;
+        Ok(server)
+    }
+
+    /// Such as `http://127.0.0.1:8470`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// A token for every task. It is kept nowhere, and ends with this server.
+    pub fn token(&self) -> &str {
+        &self.shared.own_secret
+    }
+
+    pub fn shared(&self) -> &Arc<Shared> {
+        &self.shared
+    }
+
+    /// Takes no more calls, waits for the runs that are under way, and cancels those that outlast the grace time.
+    pub fn stop(self) {}
+}
+
+/// Starts what works in the background.
+fn start_services(_shared: &Arc<Shared>) -> Result<(), Diagnostic> {
+    Ok(())
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let shared = self.shared.clone();
+        let wind_down = runtime().spawn(async move {
+            shared.stopping.cancel();
+            shared.work.close();
+            _ = tokio::time::timeout(shared.options.grace, shared.work.wait()).await;
+            shared.ending.cancel();
+            _ = tokio::time::timeout(LAST_WAIT, shared.work.wait()).await;
+        });
+        _ = futures::executor::block_on(wind_down);
+        self.shared.journal.close();
+    }
+}

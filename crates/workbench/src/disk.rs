@@ -69,6 +69,12 @@ pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
     write().map(drop).map_err(|error| failure("write the file", path, &error))
 }
 
+/// A file that is only ever locked, in folders made as needed.
+pub(crate) fn open_lock(path: &Path) -> io::Result<fs::File> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    fs::File::options().write(true).create(true).truncate(false).open(path)
+}
+
 fn write_buffered(file: &fs::File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = io::BufWriter::new(file);
     fill(&mut out).and_then(|()| out.flush())

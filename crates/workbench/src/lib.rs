@@ -1,14 +1,17 @@
 //! An open project: loads it, saves it and answers the designer. This crate knows no window and no HTTP server.
 
 pub mod bundle;
+pub mod checks;
 pub mod disk;
 pub mod examples;
 pub mod history;
 pub mod reverse;
+pub mod serving;
 mod session;
 pub mod store;
 pub mod testing;
 pub mod timetable;
+pub mod tokens;
 
 pub use session::Session;
 

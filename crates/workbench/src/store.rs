@@ -80,6 +80,12 @@ impl Store {
         &self.state_folder
     }
 
+    /// Where the local state of the named environment is kept, or else that of the default one.
+    pub fn environment_folder(&self, project: &Project, environment: Option<&str>) -> PathBuf {
+        let environment = environment.or(project.manifest.default_environment.as_deref());
+        crate::history::environment_folder(&self.state_folder, environment)
+    }
+
     /// What to open to get this project again: its folder or its bundle.
     pub fn location(&self) -> &Path {
         self.bundle.as_deref().unwrap_or(&self.folder)
@@ -213,7 +219,29 @@ fn absolute(path: &Path) -> Result<PathBuf, Diagnostic> {
 
 type Files = BTreeMap<AssetId, Result<Vec<u8>, Diagnostic>>;
 
+/// Differs once an asset of the project at this [`Store::location`] has been added, changed or removed.
+pub fn stamp(location: &Path) -> impl PartialEq + Send + use<> {
+    let files = match asset_ids(location) {
+        Ok(ids) => ids.iter().map(|id| location.join(id.path())).collect(),
+        Err(_) => vec![location.to_owned()],
+    };
+    let facts = |file: &Path| fs::metadata(file).map(|facts| (facts.len(), facts.modified().ok())).ok();
+    files.into_iter().map(|file| (file.clone(), facts(&file))).collect::<BTreeMap<_, _>>()
+}
+
+/// Makes a folder for local state. Git is kept out of a project's own, and a folder that `--state` names is left as it is.
+pub(crate) fn make_state_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let own = folder.ancestors().take(3).find(|state| state.ends_with(STATE_FOLDER));
+    let absent = own.map(|state| state.join(".gitignore")).filter(|file| file.symlink_metadata().is_err());
+    absent.map_or(Ok(()), |file| fs::write(file, "*\n"))
+}
+
 fn read_folder(folder: &Path) -> Result<Files, Diagnostic> {
+    Ok(asset_ids(folder)?.into_iter().map(|id| (id.clone(), disk::read(&folder.join(id.path())))).collect())
+}
+
+fn asset_ids(folder: &Path) -> Result<Vec<AssetId>, Diagnostic> {
     let mut ids = vec![AssetId::project()];
     if !folder.join(ids[0].path()).exists() {
         let advice = "Name the folder that holds `weft.json`, or start a new project in the designer.";
@@ -228,7 +256,7 @@ fn read_folder(folder: &Path) -> Result<Files, Diagnostic> {
         let paths = entries.iter().map(|entry| format!("{name}/{}", entry.file_name().display()));
         ids.extend(paths.filter_map(|path| AssetId::from_path(&path)));
     }
-    Ok(ids.into_iter().map(|id| (id.clone(), disk::read(&folder.join(id.path())))).collect())
+    Ok(ids)
 }
 
 fn load(files: Files) -> (Project, BTreeMap<AssetId, Stored>) {

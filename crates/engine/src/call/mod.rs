@@ -6,7 +6,6 @@ mod gather;
 mod step;
 
 use std::{
-    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
@@ -25,7 +24,7 @@ use weft_model::{
 
 pub use self::step::open;
 use crate::{
-    Control,
+    Control, Job, Plans,
     commit::Effect,
     execution::{Context, Execution, Mode},
     explain::Failure,
@@ -43,25 +42,24 @@ const MOST_DEPTH: usize = 64;
 const IN_CHILD: &str = "in pipeline ";
 
 /// What all the calls of one run share.
-#[derive(Default)]
 pub struct Calls {
-    plans: Mutex<HashMap<String, Arc<Plan>>>,
+    plans: Arc<Plans>,
     started: AtomicU64,
     too_deep: AtomicBool,
 }
 
 impl Calls {
+    pub fn new(job: &Job) -> Self {
+        Self { plans: job.plans.clone().unwrap_or_default(), started: 0.into(), too_deep: false.into() }
+    }
+
     /// From then on nothing is rejected or tried again, or each of the levels would multiply the work.
     pub fn is_too_deep(&self) -> bool {
         self.too_deep.load(Relaxed)
     }
 
     fn plan(&self, project: &Project, name: &str) -> Result<Arc<Plan>, Diagnostic> {
-        let mut plans = self.plans.lock();
-        if !plans.contains_key(name) {
-            plans.insert(name.into(), Arc::new(Plan::of(project, name)?));
-        }
-        Ok(plans[name].clone())
+        self.plans.of(project, name)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::{
-    common::{DFSchema, ScalarValue},
+    common::DFSchema,
     error::{DataFusionError, Result},
     functions_nested::expr_fn::{array_append, array_concat, array_prepend},
     logical_expr::{
@@ -21,7 +21,7 @@ use super::{
     kernel::Typed,
     mark::{Mark, Marks},
     paths,
-    reuse::column_of,
+    reuse::{CLOCK, column_of},
 };
 use crate::explain;
 
@@ -46,7 +46,6 @@ impl Marks {
             return compare::Aligner { fields, text: &self.text }.align(left);
         }
         let (left, right) = (Typed::new(left, fields)?, Typed::new(right, fields)?);
-        let now = self.parameters.started;
         Ok(match mark {
             Mark::Align => left.expr,
             Mark::Parameter(name) if fields.has_column_with_unqualified_name(&column_of(name)) => {
@@ -68,9 +67,12 @@ impl Marks {
             Mark::ToJson => Typed::call("to_json", [left], types::JSON, |of| Ok(Arc::new(to_json(&of[0])?))).expr,
             Mark::FormatDate => dates::format(left, date_format(&right)?.unwrap_or_default())?.expr,
             Mark::TruncateDate => dates::truncate(&left, right)?.expr,
-            Mark::Now => lit(ScalarValue::TimestampMicrosecond(Some(now.timestamp_micros()), Some("+00:00".into()))),
-            Mark::Today => {
-                lit(ScalarValue::Date32(Some(arrow::datatypes::Date32Type::from_naive_date(now.date_naive()))))
+            Mark::Now | Mark::Today => {
+                let which = usize::from(matches!(mark, Mark::Today));
+                match column_of(CLOCK[which]) {
+                    column if fields.has_column_with_unqualified_name(&column) => ident(column),
+                    _ => lit(self.parameters.clock()[which].clone()),
+                }
             }
         })
     }

@@ -46,8 +46,9 @@ use self::{
 };
 pub use self::{
     catalog::{base_state, functions},
-    parameters::{Given, Parameters},
+    parameters::{Given, Parameters, check_parameter},
     paths::pick,
+    reuse::Kept,
     template::{Part, Template},
 };
 use crate::{explain, values};

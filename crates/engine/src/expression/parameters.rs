@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::{
     array::{ArrayRef, StringArray},
-    datatypes::DataType,
+    datatypes::{DataType, Date32Type},
 };
 use chrono::{DateTime, Utc};
 use datafusion::common::ScalarValue;
@@ -35,7 +35,7 @@ pub struct Parameters {
     from_rows: Vec<String>,
     /// The expressions that the run's children have compiled.
     for_children: Arc<Kept>,
-    /// The same, in a child.
+    /// The same, in a child or in a pipeline that runs often.
     pub(super) kept: Option<Arc<Kept>>,
 }
 
@@ -67,14 +67,15 @@ impl Parameters {
             missing.extend(text.is_none().then(|| name.clone()));
             values.insert(name.clone(), parse("parameter", name, parameter.kind, text.map(String::as_str))?);
         }
+        let kept = job.plans.as_ref().map(|plans| plans.expressions.clone());
         Ok(Self {
             values: Arc::new(values),
             missing,
             started: Utc::now(),
             variables: unhidden,
             from_rows: Vec::new(),
-            for_children: Arc::default(),
-            kept: None,
+            for_children: kept.clone().unwrap_or_default(),
+            kept,
         })
     }
 
@@ -170,6 +171,12 @@ impl Parameters {
             .ok_or_else(|| unknown("parameter", name, names))
     }
 
+    /// What `now()` and `today()` give.
+    pub(super) fn clock(&self) -> [ScalarValue; 2] {
+        let now = ScalarValue::TimestampMicrosecond(Some(self.started.timestamp_micros()), Some("+00:00".into()));
+        [now, ScalarValue::Date32(Some(Date32Type::from_naive_date(self.started.date_naive())))]
+    }
+
     pub fn ask_for(name: &str) -> Diagnostic {
         Diagnostic::error(format!("the parameter `{name}` has no value"))
             .advise(format!("Give it one in the Parameters panel, or with `-p {name}=...`."))
@@ -212,9 +219,14 @@ fn convert(name: &str, kind: ParameterType, value: &ArrayRef) -> Result<ScalarVa
     ScalarValue::try_from_array(&fitting, 0).map_err(explain::datafusion)
 }
 
+/// Whether the text, as typed, is a value of the parameter's type.
+pub fn check_parameter(name: &str, kind: ParameterType, text: &str) -> Result<(), Diagnostic> {
+    parse("parameter", name, kind, Some(text)).map(drop)
+}
+
 fn parse(what: &str, name: &str, kind: ParameterType, text: Option<&str>) -> Result<ScalarValue, Diagnostic> {
     let to = match kind {
-        ParameterType::Text | ParameterType::Path => ValueType::Text,
+        ParameterType::Text | ParameterType::Path => return Ok(ScalarValue::Utf8(text.map(String::from))),
         ParameterType::Integer => ValueType::Integer,
         ParameterType::Decimal => ValueType::Decimal,
         ParameterType::Boolean => ValueType::Boolean,
@@ -222,11 +234,14 @@ fn parse(what: &str, name: &str, kind: ParameterType, text: Option<&str>) -> Res
         ParameterType::Timestamp => ValueType::Timestamp,
         ParameterType::Json => ValueType::Json,
     };
-    let texts = StringArray::from(vec![text.filter(|text| to == ValueType::Text || !text.is_empty())]);
+    let texts = StringArray::from(vec![text.filter(|text| !text.is_empty())]);
     // The value keeps the places and the zone that it was typed with.
-    let data_type = match (to, infer_column(&texts).data_type()) {
-        (ValueType::Timestamp, zoned @ DataType::Timestamp(_, Some(_))) => zoned.clone(),
-        (ValueType::Decimal, plain) => values::cast_target(plain, to),
+    let data_type = match to {
+        ValueType::Timestamp => match infer_column(&texts).data_type() {
+            zoned @ DataType::Timestamp(_, Some(_)) => zoned.clone(),
+            _ => types::TIMESTAMP,
+        },
+        ValueType::Decimal => values::cast_target(infer_column(&texts).data_type(), to),
         _ => types::data_type(to),
     };
     let value = values::cast(&(Arc::new(texts) as ArrayRef), &data_type, None).map_err(|mut problem| {

@@ -1,4 +1,5 @@
-//! A child that runs many times compiles each expression once. Its parameters then come as hidden last columns.
+//! A pipeline that runs many times compiles each expression once. Its parameters, and the time at which the run
+//! started, then come as hidden last columns.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -18,12 +19,21 @@ use crate::{explain, values};
 
 /// Where every call has other fields, keeping more would only fill the memory.
 const MOST_KEPT: usize = 4096;
+const MOST_SCHEMA_BYTES: usize = 32 << 20;
+/// The names that the clock's values go by, which no parameter can have.
+pub const CLOCK: [&str; 2] = ["#now", "#today"];
 
 type Key = (String, SchemaRef, Vec<DataType>);
 
-/// `None` marks an expression that needs its parameters' values in order to be compiled, such as a date's format.
 #[derive(Default)]
-pub struct Kept(Mutex<HashMap<Key, Option<Compiled>>>);
+pub struct Kept(Mutex<Store>);
+
+#[derive(Default)]
+struct Store {
+    /// `None` marks an expression that needs its parameters' values in order to be compiled, such as a date's format.
+    compiled: HashMap<Key, Option<Compiled>>,
+    schema_bytes: usize,
+}
 
 impl std::fmt::Debug for Kept {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -38,13 +48,23 @@ pub fn column_of(parameter: &str) -> String {
 
 impl Kept {
     pub fn compile(&self, text: &str, schema: &SchemaRef, parameters: &Parameters) -> Result<Compiled, Diagnostic> {
-        let named = tokens(text).into_iter().filter(|token| token.kind == TokenKind::Parameter);
-        let names: indexmap::IndexSet<&str> = named.map(|token| &text[token.span][1..]).collect();
-        let Ok(bound) = names.iter().map(|name| parameters.get(name).cloned()).collect::<Result<Arc<[_]>, _>>() else {
+        let (mut names, mut reads_clock) = (indexmap::IndexSet::new(), false);
+        for token in tokens(text) {
+            let word = &text[token.span];
+            names.extend((token.kind == TokenKind::Parameter).then(|| &word[1..]));
+            reads_clock |= is_clock(word);
+        }
+        let Ok(mut bound) = names.iter().map(|name| parameters.get(name).cloned()).collect::<Result<Vec<_>, _>>()
+        else {
             return Compiled::afresh(text, schema, parameters);
         };
+        if reads_clock {
+            names.extend(CLOCK);
+            bound.extend(parameters.clock());
+        }
+        let bound: Arc<[ScalarValue]> = bound.into();
         let key = (text.to_owned(), schema.clone(), bound.iter().map(ScalarValue::data_type).collect());
-        let known = self.0.lock().get(&key).cloned();
+        let known = self.0.lock().compiled.get(&key).cloned();
         match known {
             Some(Some(kept)) => return Ok(Compiled { bound, ..kept }),
             Some(None) => return Compiled::afresh(text, schema, parameters),
@@ -58,12 +78,20 @@ impl Kept {
             false => Compiled::afresh(text, &wide, parameters).ok().filter(|it| it.data_type == compiled.data_type),
         };
         let mut kept = self.0.lock();
-        if kept.len() < MOST_KEPT {
-            let (uses_row, width) = (compiled.uses_row, schema.fields().len());
-            kept.insert(key, general.map(|general| Compiled { uses_row, width, ..general }));
+        if kept.compiled.len() >= MOST_KEPT || kept.schema_bytes >= MOST_SCHEMA_BYTES {
+            *kept = Store::default();
         }
+        let (uses_row, width) = (compiled.uses_row, schema.fields().len());
+        kept.schema_bytes += schema.fields().size();
+        kept.compiled.insert(key, general.map(|general| Compiled { uses_row, width, ..general }));
         Ok(compiled)
     }
+}
+
+/// Whether a word may call one of the functions that `mark` ties to the run's start.
+fn is_clock(word: &str) -> bool {
+    let word = word.trim_matches(['"', '`']);
+    ["now", "today", "current_timestamp", "current_date"].iter().any(|name| name.eq_ignore_ascii_case(word))
 }
 
 /// The rows' first fields, and then each value as a column.

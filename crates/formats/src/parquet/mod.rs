@@ -7,6 +7,7 @@ mod read;
 mod stored;
 mod write;
 
+pub(crate) use read::in_weft_types;
 pub use read::{Batches, Table};
 pub(crate) use write::ParquetFile;
 

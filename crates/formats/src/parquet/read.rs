@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, make_array},
+    array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, StructArray, make_array},
     compute::nullif,
     datatypes::{DataType, Decimal256Type, Field, FieldRef, Fields, Int64Type, Schema, SchemaRef, TimeUnit},
 };
@@ -178,6 +178,32 @@ fn stages_for(file: &OpenFile) -> Result<[SchemaRef; 2], Diagnostic> {
     });
     let whole: Fields = values.iter().map(without_maps).collect();
     Ok([Arc::new(Schema::new(values)), Arc::new(Schema::new(whole))])
+}
+
+/// Rows of any Arrow types, which another program may have made. Unless `has_json`, large strings are text.
+pub(crate) fn in_weft_types(rows: &RecordBatch, has_json: bool) -> Result<RecordBatch, Diagnostic> {
+    let retyped = |rows: &RecordBatch, fields: Fields| conform_rows(rows, &Arc::new(Schema::new(fields)));
+    let mut rows = rows.clone();
+    if !has_json && rows.num_columns() > 0 {
+        let as_text = map_leaves(rows.schema_ref().fields(), &mut |leaf| match leaf.data_type() {
+            &JSON => leaf.clone().with_data_type(TEXT),
+            DataType::Dictionary(_, values) if **values == JSON => leaf.clone().with_data_type(TEXT),
+            _ => leaf.clone(),
+        });
+        rows = cast(&StructArray::from(rows), &DataType::Struct(as_text))?.as_struct().into();
+    }
+    let rows = retyped(&rows, super::stored::storable_fields(rows.schema_ref().fields()))?;
+    for values in leaf_arrays(rows.columns()) {
+        if is_too_fine(&values)? {
+            return Err(Diagnostic::error("a time has nanoseconds, or a decimal has more than 38 digits"));
+        }
+    }
+    let own_type = &mut |leaf: &Field| Field::new(leaf.name(), weft_type(leaf, false), leaf.is_nullable());
+    let rows = retyped(&rows, map_leaves(rows.schema_ref().fields(), own_type))?;
+    let rows = retyped(&rows, rows.schema_ref().fields().iter().map(without_maps).collect())?;
+    let columns = rows.columns().iter().map(with_checked_json).collect::<Result<_, _>>()?;
+    let options = RecordBatchOptions::new().with_row_count(Some(rows.num_rows()));
+    RecordBatch::try_new_with_options(rows.schema(), columns, &options).map_err(failure)
 }
 
 fn may_be_too_fine(data_type: &DataType) -> bool {

@@ -13,10 +13,12 @@ use weft_model::{
     history::{ListedRun, RunId, RunPage, RunQuery, RunRecord, RunState},
 };
 
+use crate::disk::open_lock;
+
 /// The version of the tables that this build writes, and the newest that it reads.
 const VERSION: u32 = 1;
-/// How many runs of each pipeline are kept.
-const KEPT_RUNS: u32 = 200;
+/// How many runs of each pipeline are kept for each status, so that many successes do not push out a failure.
+pub const KEPT_RUNS: u32 = 200;
 /// Weft's own writes take milliseconds, so only another program holds the file for this long.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -128,7 +130,7 @@ impl Database {
     /// Adds a top run. It is locked before others can see it.
     pub fn begin(&self, record: &RunRecord) -> Result<Begun, Fault> {
         let transaction = Transaction::new_unchecked(&self.connection, Immediate)?;
-        let run = transaction.query_row("SELECT coalesce(max(run), 0) + 1 FROM runs", [], |row| row.get(0))?;
+        let run = self.next_run()?;
         let mut begun = Begun { run, lock: None };
         if let Some(path) = self.lock_path(run) {
             let lock = open_lock(&path)?;
@@ -140,6 +142,17 @@ impl Database {
         Ok(begun)
     }
 
+    fn next_run(&self) -> Result<i64, Fault> {
+        Ok(self.connection.query_row("SELECT coalesce(max(run), 0) + 1 FROM runs", [], |row| row.get(0))?)
+    }
+
+    /// Adds runs that are over, each with its children, in one transaction.
+    pub fn add_whole(&self, runs: &[Vec<Entry>]) -> Result<(), Fault> {
+        let transaction = Transaction::new_unchecked(&self.connection, Immediate)?;
+        (self.next_run()?..).zip(runs).try_for_each(|(run, entries)| self.put(run, entries))?;
+        Ok(transaction.commit()?)
+    }
+
     /// Adds or replaces the entries, in one transaction.
     pub fn add(&self, run: i64, entries: &[Entry]) -> Result<(), Fault> {
         let transaction = Transaction::new_unchecked(&self.connection, Immediate)?;
@@ -148,7 +161,7 @@ impl Database {
     }
 
     fn put(&self, run: i64, entries: &[Entry]) -> Result<(), Fault> {
-        let mut insert = self.connection.prepare("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)")?;
         for Entry { child, parent, record } in entries {
             let (status, json) = (serde_json::to_value(record.status)?, serde_json::to_string(record)?);
             insert.execute(params![run, child, parent, record.pipeline, status.as_str(), json])?;
@@ -160,8 +173,9 @@ impl Database {
     pub fn prune(&self, pipeline: &str) -> Result<(), Fault> {
         let delete = "DELETE FROM runs WHERE run IN (
             SELECT run FROM (
-                SELECT run, status FROM runs WHERE parent = -1 AND pipeline = ? ORDER BY run DESC LIMIT -1 OFFSET ?
-            ) WHERE status <> 'running')";
+                SELECT run, row_number() OVER (PARTITION BY status ORDER BY run DESC) AS age
+                FROM runs WHERE parent = -1 AND pipeline = ? AND status <> 'running'
+            ) WHERE age > ?)";
         Ok(self.connection.execute(delete, params![pipeline, KEPT_RUNS]).map(drop)?)
     }
 
@@ -240,9 +254,4 @@ impl Entry {
     pub fn is_last(&self) -> bool {
         self.child == 0 && self.record.status != RunState::Running
     }
-}
-
-fn open_lock(path: &Path) -> io::Result<File> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    File::options().write(true).create(true).truncate(false).open(path)
 }

@@ -1,6 +1,7 @@
 //! The history of runs: one SQLite file for each environment, in the state folder.
 
 mod database;
+mod journal;
 mod recorder;
 mod report;
 
@@ -12,7 +13,11 @@ use weft_model::{
 };
 
 use self::database::Database;
-pub use self::{recorder::Recorder, report::Recorded};
+pub use self::{
+    journal::{Journal, Opening},
+    recorder::Recorder,
+    report::Recorded,
+};
 use crate::session::safe_name;
 
 /// The folder for one environment's local state.

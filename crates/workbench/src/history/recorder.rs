@@ -1,7 +1,7 @@
 //! Records a run while it lasts, on a thread of its own, so that the run does not wait for the disk.
 
 use std::{
-    fs, mem,
+    mem,
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex, PoisonError,
@@ -24,7 +24,7 @@ use super::{
     database::{Begun, Database, Entry, Fault},
     environment_folder,
 };
-use crate::store::STATE_FOLDER;
+use crate::store::make_state_folder;
 
 /// Child runs are written when this many have ended, or else after [`PAUSE`].
 const BATCH: usize = 256;
@@ -55,7 +55,7 @@ impl Recorder {
             let (state, folder, record, pending) = (job.state.clone(), folder.clone(), record.clone(), pending.clone());
             move || {
                 let history = folder.map(|folder| Book::in_history(&folder, &record));
-                state.iter().for_each(|state| keep_git_out(state));
+                state.iter().for_each(|state| _ = make_state_folder(state));
                 let report = for_report.then(|| Book::begin(Database::private()?, &record));
                 Books { history, report }.fill(&received, &pending)
             }
@@ -84,6 +84,9 @@ impl Recorder {
         self.batches.send(vec![Entry::top(self.record.clone().ended(report.clone()))]).ok();
         let lost = || Some(Err(Fault::Other("Weft has a fault".into())));
         let books = self.writer.join().unwrap_or_else(|_| Books { history: lost(), report: lost() });
+        if let Some(Ok(book)) = &books.history {
+            book.database.prune(&self.record.pipeline).ok();
+        }
         if let (Some(Err(fault)), Some(folder)) = (books.history, &self.folder) {
             report.diagnostics.push(fault.told(NOT_KEPT, folder));
         }
@@ -93,7 +96,7 @@ impl Recorder {
 }
 
 /// Defaults are recorded too, so that running it again does not depend on their staying the same.
-fn opening_record(job: &Job) -> RunRecord {
+pub(super) fn opening_record(job: &Job) -> RunRecord {
     let declared = job.project.to_run(&job.pipeline).map(|pipeline| pipeline.parameters.clone()).unwrap_or_default();
     let defaults = declared.into_iter().filter_map(|(name, parameter)| Some((name, parameter.default?)));
     RunRecord {
@@ -105,7 +108,7 @@ fn opening_record(job: &Job) -> RunRecord {
     }
 }
 
-fn entry_of(
+pub(super) fn entry_of(
     ChildRun { id, parent, step, parameters, started, report }: ChildRun,
     environment: Option<String>,
 ) -> Entry {
@@ -116,14 +119,6 @@ fn entry_of(
 
 pub(super) fn spelled(time: DateTime<Local>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Millis, false)
-}
-
-/// A folder that `--state` names is the user's own, and is left as it is.
-fn keep_git_out(state: &Path) {
-    let file = state.join(".gitignore");
-    if state.ends_with(STATE_FOLDER) && file.symlink_metadata().is_err() {
-        fs::write(file, "*\n").ok();
-    }
 }
 
 /// One run in one database.
@@ -140,7 +135,7 @@ impl Book {
     fn in_history(folder: &Path, record: &RunRecord) -> Result<Self, Fault> {
         let book = Self::begin(Database::open(folder)?, record)?;
         // What cannot be tidied now is tidied by the next run.
-        book.database.mark_interrupted().and_then(|()| book.database.prune(&record.pipeline)).ok();
+        book.database.mark_interrupted().ok();
         Ok(book)
     }
 }

@@ -1,0 +1,62 @@
+//! What all the parts of one server share.
+
+use std::{fmt::Display, path::PathBuf, sync::Arc};
+
+use tokio::sync::watch;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use weft_model::Diagnostic;
+use weft_workbench::{
+    history::Journal,
+    tokens::{self, Tokens},
+};
+
+use crate::{Loaded, Options, metrics::Metrics};
+
+pub struct Shared {
+    pub options: Options,
+    /// The environment's state, which no other server has.
+    pub folder: PathBuf,
+    /// Once it is cancelled, nothing new is to start.
+    pub stopping: CancellationToken,
+    /// The server waits for these before it ends.
+    pub work: TaskTracker,
+    pub metrics: Metrics,
+    /// Cancelled when the grace time is over.
+    pub(crate) ending: CancellationToken,
+    pub(crate) current: watch::Sender<Arc<Loaded>>,
+    pub(crate) tokens: Tokens,
+    pub(crate) own_secret: String,
+    pub(crate) journal: Journal,
+}
+
+impl Shared {
+    pub(crate) fn new(options: Options, folder: PathBuf, loaded: Loaded) -> Result<Self, Diagnostic> {
+        let say = options.say.clone();
+        Ok(Self {
+            stopping: CancellationToken::new(),
+            work: TaskTracker::new(),
+            metrics: Metrics::new(),
+            ending: CancellationToken::new(),
+            current: watch::Sender::new(Arc::new(loaded)),
+            tokens: Tokens::at(&folder),
+            own_secret: tokens::new_secret()?,
+            journal: Journal::start(folder.clone(), move |problem| say(&format!("warning: {problem}"))),
+            options,
+            folder,
+        })
+    }
+
+    /// The last good version of the project.
+    pub fn loaded(&self) -> Arc<Loaded> {
+        self.current.borrow().clone()
+    }
+
+    pub fn reloads(&self) -> watch::Receiver<Arc<Loaded>> {
+        self.current.subscribe()
+    }
+
+    /// Adds a line to the log.
+    pub fn say(&self, line: impl Display) {
+        (self.options.say)(&line.to_string());
+    }
+}
