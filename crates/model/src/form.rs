@@ -69,6 +69,8 @@ pub enum TextKind {
     Table,
     /// SQL that a database runs.
     Statement,
+    /// A table of the topic that the publication, subscription or topic beside it leads to.
+    TopicTable,
     /// A record path.
     Records,
     /// A sheet of the workbook that the step reads.

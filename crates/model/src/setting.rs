@@ -85,5 +85,7 @@ text_settings! {
     TopicName = "topic";
     PublicationName = "publication";
     SubscriptionName = "subscription";
+    /// A table of the topic that the setting beside it leads to.
+    TopicTableName = "topic_table";
     EnvironmentName = "environment";
 }

@@ -7,6 +7,7 @@
 mod block;
 mod build;
 mod cut;
+mod declared;
 mod documents;
 pub(crate) mod file;
 mod infer;
@@ -38,6 +39,7 @@ use weft_model::{
     format::{Format, Property, ReadOptions},
 };
 
+pub use declared::Declared;
 pub use documents::{Documents, infer_column, parse_column};
 pub use file::{Content, Remote, SourceFile, Stamp};
 pub use infer::names::VALUE_FIELD;

@@ -221,6 +221,7 @@ impl Project {
                 let asset = self.definition(id);
                 self.define(id.clone(), None);
                 self.define(AssetId::new(kind, to), asset);
+                self.keep_store(&AssetId::new(kind, to), Some(&id.name));
                 TextKind::naming(kind).into_iter().for_each(|named| self.rename_references(named, &id.name, to));
             }
         }

@@ -4,6 +4,7 @@
 pub mod check;
 pub mod clean;
 pub mod compare;
+pub mod consume;
 pub mod delete_file;
 pub mod distinct;
 pub mod execute;
@@ -24,6 +25,7 @@ pub mod output;
 pub mod parse_text;
 pub mod pivot;
 pub mod query;
+pub mod publish;
 pub mod read_file;
 pub mod read_table;
 pub mod router;
@@ -218,6 +220,7 @@ kinds! {
     list_files::ListFiles,
     rows::Rows,
     http::Http,
+    consume::Consume,
     #[serde(rename = "input")]
     input::PipelineInput,
     fields::Fields,
@@ -253,6 +256,7 @@ kinds! {
     execute::Execute,
     #[serde(rename = "output")]
     output::PipelineOutput,
+    publish::Publish,
     move_file::MoveFile,
     delete_file::DeleteFile,
     send_email::SendEmail,
