@@ -22,7 +22,7 @@ pub async fn test(access: &Access) -> Result<String, Diagnostic> {
 
         Purpose::Files => store::test(access).await,
 
-        Purpose::Weft => Err(access.problem("this server cannot be tested")),
+        Purpose::Weft => web::Tasks::open(access).await?.list().await.map(|tasks| format!("Connected. The token opens {} of its tasks.", tasks.len())),
 
         Purpose::Http => web::test(access).await,
         Purpose::Email => email::test(access).await,

@@ -6,6 +6,8 @@ use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},
 };
+use base64::prelude::*;
+use tempfile::TempDir;
 use weft_model::Diagnostic;
 
 use crate::Access;
@@ -32,6 +34,14 @@ pub fn own_authorities(access: &Access, path: &str) -> Result<Vec<CertificateDer
 pub fn authorities(access: &Access, ca_file: &str) -> Result<Vec<CertificateDer<'static>>, Diagnostic> {
     static SYSTEM: LazyLock<Vec<CertificateDer>> = LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
     Ok([SYSTEM.clone(), own_authorities(access, ca_file)?].concat())
+}
+
+/// For a library that takes authorities only as a PEM file. It lasts as long as the folder that is given.
+pub fn authorities_in_folder(access: &Access, ca_file: &str, name: &str) -> Result<TempDir, Diagnostic> {
+    let as_pem = |certificate| format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(certificate));
+    let text: String = authorities(access, ca_file)?.into_iter().map(as_pem).collect();
+    let written = TempDir::new().and_then(|folder| std::fs::write(folder.path().join(name), text).map(|()| folder));
+    written.map_err(|error| access.failure("the trusted authorities cannot be put aside", &error))
 }
 
 pub fn client_config(access: &Access, ca_file: &str) -> Result<ClientConfig, Diagnostic> {

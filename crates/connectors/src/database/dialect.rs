@@ -31,6 +31,16 @@ pub trait Dialect: Sync {
         true
     }
 
+    /// Whether a table takes any fields, nested ones too. Its columns are then only those of a sample.
+    fn is_schemaless(&self) -> bool {
+        false
+    }
+
+    /// Whether the column keeps each value in the type that it comes with.
+    fn takes_any_type(&self, _column: &Column) -> bool {
+        false
+    }
+
     /// The most bytes of a name, where the system would cut a longer one short without a word.
     fn longest_name(&self) -> usize {
         usize::MAX
@@ -64,6 +74,10 @@ pub trait Dialect: Sync {
     /// An INSERT of one row that names no column.
     fn insert_defaults(&self, table: &Table) -> String {
         format!("INSERT INTO {} DEFAULT VALUES", self.table(&table.id))
+    }
+
+    fn drop_table(&self, id: &TableId) -> String {
+        format!("DROP TABLE {}", self.table(id))
     }
 
     /// Whether a later Filter's test can be left to the database.

@@ -61,6 +61,11 @@ pub trait Driver: Send {
         self.execute(&Statement::plain(sql::create(self.dialect(), table))).await.map(drop)
     }
 
+    /// Refuses a table on which a write could not be taken back.
+    async fn admit(&mut self, _table: &Table) -> Result<()> {
+        Ok(())
+    }
+
     /// Deletes every row, within the transaction.
     async fn clear(&mut self, table: &Table) -> Result<()> {
         self.execute(&Statement::plain(format!("DELETE FROM {}", self.dialect().table(&table.id)))).await.map(drop)
@@ -69,6 +74,11 @@ pub trait Driver: Send {
     /// The place for the system's bulk path.
     async fn insert(&mut self, target: &Target, rows: &RecordBatch) -> Result<()> {
         self.execute_each(&sql::insert(self.dialect(), target, 1), rows).await.map(drop)
+    }
+
+    /// For a system with no savepoints: the rows that an insert is sure to refuse.
+    async fn refusals(&mut self, _target: &Target, _rows: &RecordBatch) -> Result<Vec<(usize, Fault)>> {
+        Ok(Vec::new())
     }
 
     /// Inserts the rows, and gives for each the value that the database put in `identity`.
@@ -140,6 +150,20 @@ pub async fn fetch(driver: &mut dyn Driver, statement: &Statement) -> Result<Vec
         all.extend((0..rows.num_rows()).map(|row| Value::row(&rows, row).map(Value::into_owned).collect()));
     }
     Ok(all)
+}
+
+/// The tables that a query of the catalogue gives: each row is a schema, a name, and a kind such as `VIEW`.
+pub async fn listed_by(driver: &mut dyn Driver, query: &str) -> Result<Vec<Listed>> {
+    let listed = |row: &Vec<Value>| Listed {
+        id: TableId { schema: row[0].to_string(), name: row[1].to_string() },
+        is_view: row[2].to_string().contains("VIEW"),
+    };
+    Ok(fetch(driver, &Statement::plain(query)).await?.iter().map(listed).collect())
+}
+
+/// The first value of a query's result, as text.
+pub async fn single(driver: &mut dyn Driver, statement: &Statement) -> Result<String> {
+    Ok(fetch(driver, statement).await?.iter().flatten().next().map(Value::to_string).unwrap_or_default())
 }
 
 fn first_value(batches: &[RecordBatch]) -> Option<Value<'static>> {

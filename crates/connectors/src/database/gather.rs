@@ -34,6 +34,11 @@ impl Typing {
         Self::Fixed(types::data_type(kind))
     }
 
+    /// For a column whose type in the database holds more than Weft's, such as a zero date.
+    pub fn mostly(kind: ValueType) -> Self {
+        Self::Open(types::data_type(kind))
+    }
+
     /// A decimal, with its precision and scale if the database sets them.
     pub fn decimal(digits: Option<(u32, u32)>) -> Self {
         match digits {
@@ -79,11 +84,7 @@ impl Gather {
     }
 
     pub fn push(&mut self, value: Value) -> Result<()> {
-        self.bytes += match &value {
-            Value::Text(text) | Value::Json(text) => text.len(),
-            Value::Binary(bytes) => bytes.len(),
-            _ => 8,
-        };
+        self.bytes += value.bytes();
         let (name, cells) = &mut self.columns[self.next];
         self.next += 1;
         cells.push(value).map_err(|value| {

@@ -4,13 +4,22 @@ mod dialect;
 mod driver;
 mod fault;
 mod gather;
+mod keys;
+mod mongo;
+mod mysql;
+mod oracle;
 mod pool;
+mod postgres;
 mod request;
 pub mod sql;
+mod sql_server;
+mod sqlite;
 mod value;
+mod write;
 
 use weft_model::{
     Diagnostic,
+    account::Connection,
     catalogue::{Listed, Table, TableId},
     diagnostic::unknown,
 };
@@ -23,6 +32,7 @@ pub use self::{
     pool::Session,
     request::{Agreement, Comparison, Selection, Statement, Target, Test},
     value::Value,
+    write::{Fate, Writing},
 };
 use crate::Access;
 
@@ -33,8 +43,36 @@ pub enum Intent {
     Write,
 }
 
-async fn connect(access: &Access, _intent: Intent) -> Result<Box<dyn Driver>> {
-    Err(Fault::Statement(format!("{} is not a database", access.connection.about().label)))
+async fn connect(access: &Access, intent: Intent) -> Result<Box<dyn Driver>> {
+    crate::tls::choose_provider();
+    match &access.connection {
+        Connection::MongoDb(settings) => mongo::connect(access, settings).await,
+        Connection::MySql(settings) => mysql::connect(access, &settings.0).await,
+        Connection::Oracle(settings) => oracle::connect(access, &settings.0).await,
+        Connection::Postgres(settings) => postgres::connect(access, &settings.0).await,
+        Connection::SqlServer(settings) => sql_server::connect(access, settings).await,
+        Connection::Sqlite(settings) => sqlite::connect(access, settings, intent).await,
+        other => Err(Fault::Statement(format!("{} is not a database", other.about().label))),
+    }
+}
+
+/// Equal for accounts that lead to one database, as far as their settings tell.
+pub fn place_of(access: &Access) -> String {
+    match &access.connection {
+        Connection::Sqlite(settings) => {
+            let path = sqlite::path_of(access, settings);
+            path.canonicalize().unwrap_or(path).to_string_lossy().into()
+        }
+        other => other.summary().to_lowercase(),
+    }
+}
+
+/// Whether two accounts can share a transaction.
+pub fn is_same(one: &Access, other: &Access) -> bool {
+    match (&one.connection, &other.connection) {
+        (Connection::Sqlite(_), Connection::Sqlite(_)) => place_of(one) == place_of(other),
+        (one, other) => one == other,
+    }
 }
 
 /// Logs in afresh. Gives the product and its version, or a plain diagnosis.

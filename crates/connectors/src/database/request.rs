@@ -15,13 +15,17 @@ impl Statement {
     pub fn plain(text: impl Into<String>) -> Self {
         Self { text: text.into(), values: Vec::new() }
     }
+
+    pub fn with_texts(text: impl Into<String>, values: &[&str]) -> Self {
+        Self { text: text.into(), values: values.iter().map(|value| Value::Text(value.to_string().into())).collect() }
+    }
 }
 
 /// Some of a table's rows and columns, in the table's stable order.
 #[derive(Clone, Debug)]
 pub struct Selection<'a> {
     pub table: &'a Table,
-    /// At least one.
+    /// At least one, unless the table takes any fields.
     pub columns: Vec<&'a Column>,
     /// A row must pass them all.
     pub tests: Vec<Test<'a>>,

@@ -1,8 +1,9 @@
 //! The statements that every SQL database is sent. Names are quoted and values are bound.
 
+use arrow::array::RecordBatch;
 use weft_model::catalogue::{Column, Table};
 
-use super::{Comparison, Dialect, Selection, Statement, Target, Test};
+use super::{Comparison, Dialect, Selection, Statement, Target, Test, Value};
 
 pub fn listed(parts: impl IntoIterator<Item = String>, between: &str) -> String {
     parts.into_iter().collect::<Vec<_>>().join(between)
@@ -80,6 +81,26 @@ pub fn insert(dialect: &dyn Dialect, target: &Target, rows: usize) -> String {
     };
     let values = listed((0..rows).map(row), ", ");
     format!("INSERT INTO {} ({}) VALUES {values}", dialect.table(&table.id), names(dialect, columns))
+}
+
+/// Cuts rows into those that one INSERT can take, as first row and count.
+pub fn portions(rows: &RecordBatch, most_values: usize) -> Vec<(usize, usize)> {
+    const MOST_ROWS: usize = 1000;
+    const MOST_BYTES: usize = 1 << 20;
+    let most_rows = if rows.num_columns() == 0 { 1 } else { (most_values / rows.num_columns()).clamp(1, MOST_ROWS) };
+    let (mut portions, mut bytes) = (Vec::<(usize, usize)>::new(), 0);
+    for row in 0..rows.num_rows() {
+        let size: usize = Value::row(rows, row).map(|value| value.bytes()).sum();
+        bytes += size;
+        match portions.last_mut().filter(|(_, count)| *count < most_rows && bytes <= MOST_BYTES) {
+            Some((_, count)) => *count += 1,
+            None => {
+                portions.push((row, 1));
+                bytes = size;
+            }
+        }
+    }
+    portions
 }
 
 pub fn update(dialect: &dyn Dialect, target: &Target) -> String {

@@ -107,6 +107,40 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Roughly the room that it takes.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Text(text) | Self::Json(text) => text.len(),
+            Self::Binary(bytes) => bytes.len(),
+            _ => 8,
+        }
+    }
+
+    /// A 32-bit float by its shortest spelling. Widening 0.1 directly would show digits that nobody stored.
+    pub fn narrow_float(number: f32) -> Self {
+        Self::Float(number.to_string().parse().unwrap_or(number.into()))
+    }
+
+    /// A moment, which is text if it is finer than Weft's microseconds.
+    pub fn exact_moment(moment: NaiveDateTime, is_utc: bool) -> Self {
+        let micros = moment.and_utc().timestamp_micros();
+        match (moment.nanosecond().is_multiple_of(1000), is_utc) {
+            (true, false) => Self::Timestamp(micros),
+            (true, true) => Self::Zoned(micros),
+            (false, _) => Self::Text(format!("{moment:?}{}", if is_utc { "Z" } else { "" }).into()),
+        }
+    }
+
+    /// The content of a column that is meant for JSON, and may hold any text.
+    pub fn json_or_text(text: &'a str) -> Self {
+        serde_json::from_str::<&serde_json::value::RawValue>(text).map_or(Self::Text(text.into()), |json| Self::Json(json.get().into()))
+    }
+
+    /// A value of a catalogue that is a whole number.
+    pub fn count(&self) -> Option<i64> {
+        self.to_string().parse().ok()
+    }
+
     pub fn borrowed(&self) -> Value<'_> {
         match self {
             Self::Text(text) => Value::Text(Cow::Borrowed(text)),

@@ -34,7 +34,7 @@ impl Writing {
     /// Gives the fate of each row. Unless it `goes_on`, it ends with the first that is refused.
     pub async fn write(&self, driver: &mut dyn Driver, rows: &RecordBatch, goes_on: bool) -> Result<Vec<Fate>> {
         if driver.dialect().transaction(Transaction::Mark).is_none() {
-            return self.write_unguarded(driver, rows).await;
+            return self.write_unguarded(driver, rows, goes_on).await;
         }
         let (mut fates, mut pending) = (Vec::with_capacity(rows.num_rows()), vec![rows.clone()]);
         while let Some(rows) = pending.pop() {
@@ -64,9 +64,9 @@ impl Writing {
     }
 
     /// Without savepoints nothing can be taken back, so only the refusals that the driver foresees spare the others.
-    async fn write_unguarded(&self, driver: &mut dyn Driver, rows: &RecordBatch) -> Result<Vec<Fate>> {
+    async fn write_unguarded(&self, driver: &mut dyn Driver, rows: &RecordBatch, goes_on: bool) -> Result<Vec<Fate>> {
         let mut fates = vec![Fate::Unmatched; rows.num_rows()];
-        if !self.mode.needs_keys() {
+        if goes_on && !self.mode.needs_keys() {
             for (row, fault) in driver.refusals(&self.target, rows).await? {
                 fates[row] = Fate::Refused(fault);
             }

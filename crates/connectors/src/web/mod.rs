@@ -7,6 +7,7 @@ mod pace;
 mod page;
 mod paging;
 mod reply;
+mod tasks;
 
 use std::time::Duration;
 
@@ -24,6 +25,7 @@ pub use self::{
     pace::Pace,
     paging::Pager,
     reply::{Failed, Limits, Reply},
+    tasks::{Called, Tasks},
 };
 use crate::{Access, cache::Cache, tls};
 

@@ -208,6 +208,6 @@ impl Reply {
         let compression = self.compression.map(|extension| format!(".{extension}")).unwrap_or_default();
         let extension = chosen.or(self.format)?.extension();
         let name = format!("{}, reply-{number}.{extension}{compression}", shown(&self.url));
-        Some(SourceFile { path: self.file.to_path_buf(), name })
+        Some(SourceFile::local(self.file.to_path_buf(), name))
     }
 }

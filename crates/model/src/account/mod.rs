@@ -5,7 +5,12 @@ pub mod entra;
 pub mod ftp;
 pub mod http;
 pub mod key_vault;
+pub mod mongodb;
+pub mod mysql;
+pub mod oracle;
 pub mod postgres;
+pub mod sql_server;
+pub mod weft_server;
 pub mod s3;
 pub mod secret;
 pub mod server;
@@ -88,6 +93,12 @@ pub struct Pasted<T> {
     pub secret: Option<(String, String)>,
 }
 
+impl<T> Pasted<T> {
+    fn map<U>(self, wrap: impl FnOnce(T) -> U) -> Pasted<U> {
+        Pasted { settings: wrap(self.settings), secret: self.secret }
+    }
+}
+
 macro_rules! systems {
     ($($(#[$attribute:meta])* $module:ident::$name:ident,)*) => {
         $(pub use $module::$name;)*
@@ -128,8 +139,7 @@ macro_rules! systems {
 
             /// Reads a connection string as each system that can.
             pub fn parse(text: &str) -> Vec<Pasted<Self>> {
-                let readings = [$($name::parse(text.trim()).map(|read| (Self::$name(read.settings), read.secret)),)*];
-                readings.into_iter().flatten().map(|(settings, secret)| Pasted { settings, secret }).collect()
+                [$($name::parse(text.trim()).map(|read| read.map(Self::$name)),)*].into_iter().flatten().collect()
             }
         }
     };
@@ -140,7 +150,15 @@ systems! {
     sqlite::Sqlite,
     #[schemars(title = "PostgreSQL")]
     postgres::Postgres,
-    // more databases
+    #[schemars(title = "SQL Server or Azure SQL")]
+    sql_server::SqlServer,
+    #[schemars(title = "MySQL or MariaDB")]
+    #[serde(rename = "mysql")]
+    mysql::MySql,
+    oracle::Oracle,
+    #[schemars(title = "MongoDB")]
+    #[serde(rename = "mongodb")]
+    mongodb::MongoDb,
 
     #[schemars(title = "Azure Storage")]
     azure_storage::AzureStorage,
@@ -159,6 +177,8 @@ systems! {
     #[schemars(title = "Email (SMTP)")]
     smtp::Smtp,
 
+    #[schemars(title = "Weft server")]
+    weft_server::WeftServer,
     #[schemars(title = "Azure Key Vault")]
     key_vault::KeyVault,
 }

@@ -23,6 +23,6 @@ impl SystemSettings for Postgres {
         let keywords = |separator| keyword_pairs(text, separator).filter(|pairs| pairs.len() > 1).filter(names_host);
         let spaced = || keywords(' ').filter(|_| text.split(' ').next().is_some_and(|first| !first.contains(';')));
         let pairs = url_pairs(text, &["postgres", "postgresql"]).or_else(spaced).or_else(|| keywords(';'))?;
-        Server::from_pairs(pairs).map(|Pasted { settings, secret }| Pasted { settings: Self(settings), secret })
+        Some(Server::from_pairs(pairs)?.map(Self))
     }
 }

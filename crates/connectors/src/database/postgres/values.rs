@@ -82,8 +82,7 @@ impl<'a> FromSql<'a> for Value<'a> {
             Type::INT2 => Self::Integer(raw.try_get_i16()?.into()),
             Type::INT4 => Self::Integer(raw.try_get_i32()?.into()),
             Type::INT8 => Self::Integer(raw.try_get_i64()?),
-            // Widening 0.1 directly would show digits that nobody stored.
-            Type::FLOAT4 => Self::Float(raw.try_get_f32()?.to_string().parse()?),
+            Type::FLOAT4 => Self::narrow_float(raw.try_get_f32()?),
             Type::FLOAT8 => Self::Float(raw.try_get_f64()?),
             Type::NUMERIC => read_numeric(raw)?,
             Type::UUID => Self::Text(uuid::Uuid::from_slice(raw)?.to_string().into()),
