@@ -72,7 +72,7 @@ pub fn conclude(recorded: Recorded, folder: &Path, running: &Running, has_rows: 
     let files: Vec<_> = report.written.iter().filter(|written| written.path != "-").collect();
     for written in files.iter().take(LISTED_FILES) {
         let is_url = weft_model::location::is_url(&written.path);
-        let path = if is_url { written.path.clone().into() } else { folder.join(&written.path) };
+        let path = if is_url || !written.is_file() { written.path.clone().into() } else { folder.join(&written.path) };
         let shown = path.strip_prefix(&here).unwrap_or(&path).display();
         let rows = if has_rows { format!("{} to ", counted(written.rows, "row")) } else { String::new() };
         console::say(format_args!("Wrote {rows}{shown}"));

@@ -48,5 +48,7 @@ pub fn client_config(access: &Access, ca_file: &str) -> Result<ClientConfig, Dia
     choose_provider();
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities(access, ca_file)?);
-    Ok(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth())
+    let builder = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let builder = builder.with_safe_default_protocol_versions().map_err(|error| access.failure("TLS cannot be set up", &error))?;
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }

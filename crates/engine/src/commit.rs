@@ -1,7 +1,9 @@
-//! What happens once a stage has succeeded: files appear, then files are moved and deleted, then watermarks advance.
+//! What happens once a stage has succeeded: databases commit, then files appear, then the hub publishes and
+//! acknowledges, then files are moved and deleted, and watermarks advance.
 
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
+use weft_hub::Consumption;
 use weft_model::{Diagnostic, Settings, StepId, stages::Stages, steps::watermark::Mark};
 
 use crate::{
@@ -9,6 +11,7 @@ use crate::{
     execution::{Context, Execution, Mode},
     explain::Failure,
     files::is_mask,
+    hub::{self, Publishing},
     moves::{self, Move},
     steps::passes,
 };
@@ -17,6 +20,8 @@ use crate::{
 pub enum Effect {
     File(Move),
     Advance { name: String, mark: Mark },
+    Publish(Publishing),
+    Acknowledge(Arc<Consumption>),
 }
 
 pub type Effects = Vec<(StepId, Effect)>;
@@ -32,14 +37,17 @@ impl Context {
 impl Execution {
     pub async fn commit(self: &Arc<Self>, stages: &Stages, stage: usize) -> Result<(), Failure> {
         let due = self.take_due(stages, stage);
-        if due.is_empty() && self.outputs.is_empty() {
+        if due.is_empty() && self.outputs.is_empty() && !self.databases.has_written() {
             return Ok(());
         }
         let execution = self.clone();
         tokio::task::spawn_blocking(move || {
             moves::check(due.iter().filter_map(|(step, effect)| Some((step, effect.file()?))).collect(), &execution)?;
             let ready = execution.outputs.prepare(&execution)?;
+            execution.job.pass_gate().map_err(Failure::Failed)?;
+            futures::executor::block_on(execution.commit_databases())?;
             ready.land(&execution)?;
+            let due = futures::executor::block_on(hub::commit(&execution, due))?;
             // The files have landed, so a cancelled run finishes this too: the next one must not read them again.
             due.iter().try_for_each(|(step, effect)| {
                 let done = execution.retrying_here(step, || effect.apply(&execution).map_err(Failure::Failed));
@@ -62,12 +70,18 @@ impl Execution {
             let hands_rows_up =
                 part.iter().any(|id| matches!(pipeline.steps[*id].settings, Settings::PipelineOutput(_)));
             let was_read = self.files_read_by_mask_of(&step);
-            let is_due = |effect: &Effect| is_over || (is_awaited && effect.file().is_some());
+            let is_due = |effect: &Effect| match effect {
+                Effect::File(_) => is_over || is_awaited,
+                Effect::Advance { .. } => is_over,
+                Effect::Publish(_) => true,
+                // A run's subscriptions are acknowledged together.
+                Effect::Acknowledge(_) => stage + 1 == stages.count,
+            };
             for (_, effect) in effects.extract_if(.., |(of, effect)| *of == step && is_due(effect)) {
                 match (effect.file(), &was_read, &self.call) {
                     (Some(file), Some(read), _) if !read.contains(file.path()) => {}
                     // These rows have not landed until the caller's have.
-                    (None, _, Some(call)) if hands_rows_up => call.handed_up.lock().push(effect),
+                    (None, _, Some(call)) if hands_rows_up && !matches!(effect, Effect::Publish(_)) => call.handed_up.lock().push(effect),
                     _ => due.push((step.clone(), effect)),
                 }
             }
@@ -101,6 +115,7 @@ impl Effect {
     fn apply(&self, execution: &Execution) -> Result<(), Diagnostic> {
         match self {
             Self::File(file) => file.apply(),
+            Self::Publish(_) | Self::Acknowledge(_) => unreachable!("the hub has taken these"),
             Self::Advance { name, mark } => {
                 Watermarks::of(&execution.job).advance(name, mark, |kept| passes(mark, kept))
             }

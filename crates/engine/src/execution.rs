@@ -13,9 +13,11 @@ use tokio::runtime::{Builder, Runtime};
 use weft_model::{Diagnostic, Pipeline, Place, StepId, Structure, run::Written, setting::StructureName};
 
 use crate::{
-    Control, Job,
+    Control, Exchange, Job,
     call::{Call, Calls, Request},
     commit::Effects,
+    databases::Databases,
+    hub::Consumed,
     explain::Failure,
     expression::{Compiled, Parameters, Template, slots::Slots},
     outputs::Outputs,
@@ -65,6 +67,8 @@ pub struct Execution {
     pub control: Control,
     pub sources: Arc<Sources>,
     pub outputs: Outputs,
+    pub databases: Databases,
+    pub consumed: Consumed,
     /// Worked out when the first URL is met.
     pub stores: OnceLock<Stores>,
     /// Holds rows that must wait, within a quarter of the memory budget.
@@ -101,6 +105,8 @@ impl Execution {
             control: control.clone(),
             sources,
             outputs: Outputs::default(),
+            databases: Databases::default(),
+            consumed: Consumed::default(),
             stash: Stash::new(budget / 4),
             pool_bytes,
             // Arrow's offsets are 32 bits, so one batch cannot grow with the budget for ever.
@@ -118,13 +124,15 @@ impl Execution {
     /// A child run, within this one's memory budget.
     pub fn for_child(&self, request: &Request, control: &Control, sources: Arc<Sources>, call: Arc<Call>) -> Arc<Self> {
         Arc::new(Self {
-            job: Job { pipeline: request.name.clone(), ..self.job.clone() },
+            job: Job { pipeline: request.name.clone(), exchange: None, ..self.job.clone() },
             pipeline: request.plan.pipeline.clone(),
             mode: self.mode,
             parameters: request.parameters.clone(),
             control: control.clone(),
             sources,
             outputs: Outputs::previewing_into(call.would_write.clone()),
+            databases: self.databases.for_child(),
+            consumed: Consumed::default(),
             stash: self.stash.clone(),
             pool_bytes: self.pool_bytes / request.siblings,
             allowance: (self.allowance / request.siblings).max(LEAST_ALLOWANCE),
@@ -140,6 +148,11 @@ impl Execution {
 
     pub fn add_note(&self, note: Diagnostic) {
         self.notes.lock().entry(note.to_string()).or_insert(note);
+    }
+
+    /// The request that the top run answers.
+    pub fn exchange(&self) -> Option<&Arc<Exchange>> {
+        self.calls.exchange.as_ref()
     }
 
     pub fn pipeline(&self) -> &Pipeline {

@@ -13,12 +13,13 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use weft_formats::read::Meter;
 use weft_model::{
-    Port, Project, StepId,
+    Diagnostic, Port, Project, StepId,
+    asset::environment_folder,
     child::ChildRun,
     run::{PortCount, Progress},
 };
 
-use crate::Plans;
+use crate::{Exchange, Plans};
 
 /// One pipeline of a project, with all that running it needs.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +43,33 @@ pub struct Job {
     pub only_gets: bool,
     /// What earlier runs of this same project have worked out.
     pub plans: Option<Arc<Plans>>,
+    /// The request that takes the place of standard input and output.
+    pub exchange: Option<Arc<Exchange>>,
+    /// The parameters whose values come from outside, and so must not lead a path out of its folder.
+    pub from_caller: Vec<String>,
+    pub gate: Option<Gate>,
+}
+
+/// Is asked before each effect that cannot be taken back, and may refuse it.
+#[derive(Clone)]
+pub struct Gate(pub Arc<dyn Fn() -> Result<(), Diagnostic> + Send + Sync>);
+
+impl std::fmt::Debug for Gate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Gate")
+    }
+}
+
+impl Job {
+    /// The folder for the local state of its environment.
+    pub fn environment_folder(&self) -> Option<PathBuf> {
+        let environment = self.environment.as_deref().or(self.project.manifest.default_environment.as_deref());
+        Some(environment_folder(self.state.as_ref()?, environment))
+    }
+
+    pub(crate) fn pass_gate(&self) -> Result<(), Diagnostic> {
+        self.gate.as_ref().map_or(Ok(()), |gate| gate.0())
+    }
 }
 
 /// Lets other threads follow and cancel one run or preview.

@@ -6,7 +6,10 @@
 mod accounts;
 mod call;
 mod commit;
+mod databases;
+mod exchange;
 mod execution;
+mod hub;
 mod explain;
 mod expression;
 mod faults;
@@ -45,7 +48,8 @@ pub use self::{
     execution::runtime,
     expression::{check_parameter, functions},
     files::matching_files,
-    job::{Control, Job},
+    exchange::{Body, Exchange, Head, Piece, Spelling},
+    job::{Control, Gate, Job},
     plan::Plans,
     preview::{Preview, Previewer, check, unpin},
     variables::with_variables,

@@ -19,10 +19,8 @@ use crate::{
 
 pub fn without_unused(rows: Flow, source: &StepId, pipeline: &Pipeline) -> Flow {
     let Some(names) = names_after(source, pipeline) else { return rows };
-    // A join or a nested table puts something before a name, so to be a part of one is enough.
-    let is_used = |name: &str| names.iter().any(|used| used.contains(&name.to_lowercase()));
     let typed =
-        |old: &arrow::datatypes::FieldRef| if is_used(old.name()) { old.data_type().clone() } else { DataType::Null };
+        |old: &arrow::datatypes::FieldRef| if is_among(old.name(), &names) { old.data_type().clone() } else { DataType::Null };
     let schema = schema_of(rows.schema.fields().iter().map(|old| field(old.name(), typed(old))));
     let blanked = schema.clone();
     let batches = rows.batches.map(move |batch| {
@@ -36,8 +34,14 @@ pub fn without_unused(rows: Flow, source: &StepId, pipeline: &Pipeline) -> Flow 
     Flow::new(schema, batches)
 }
 
+/// A join or a nested table puts something before a name, so to be a part of one is enough.
+pub fn is_among(name: &str, used: &HashSet<String>) -> bool {
+    let name = name.to_lowercase();
+    used.iter().any(|used| used.contains(&name))
+}
+
 /// Every name in the settings that the rows can reach, in lower case. `None` if some step takes whole rows.
-fn names_after(source: &StepId, pipeline: &Pipeline) -> Option<HashSet<String>> {
+pub fn names_after(source: &StepId, pipeline: &Pipeline) -> Option<HashSet<String>> {
     let (mut names, mut seen, mut pending) = (HashSet::new(), HashSet::new(), vec![source]);
     while let Some(id) = pending.pop() {
         for next in pipeline.wires_from(id).map(|wire| &wire.to.step).filter(|next| seen.insert(*next)) {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use weft_model::{Diagnostic, Pipeline, Project, Settings, Step, StepId, form::TextKind, stages::Stages};
 
 use crate::{
-    Job,
+    Job, databases,
     execution::Mode,
     expression::{Kept, Parameters},
     prepare,
@@ -58,6 +58,8 @@ pub struct Plan {
 pub struct Planned {
     pub id: StepId,
     pub ports: Vec<String>,
+    /// Its turn at the databases.
+    pub turn: usize,
     /// Each setting that names a file: its pointer and its text.
     pub paths: Vec<(String, String)>,
     /// Present if the settings are the same for any parameters.
@@ -71,14 +73,18 @@ impl Plan {
     pub fn of(project: &Project, name: &str) -> Result<Self, Diagnostic> {
         let pipeline = Arc::new(project.to_run(name)?.into_owned());
         let stages = pipeline.stages();
-        let calls = pipeline.steps.values().any(|step| matches!(step.settings, Settings::RunPipeline(_)));
+        let calls = pipeline.steps.values().any(|step| step.settings.kind().calls());
         // Starting again must not repeat a request or an email.
         let sends =
             pipeline.steps.values().any(|step| matches!(step.settings, Settings::Http(_) | Settings::SendEmail(_)));
         // Steps on a cycle never run, but their settings are checked too.
         let order: IndexSet<&StepId> = pipeline.in_order().into_iter().chain(pipeline.steps.keys()).collect();
+        let turns = databases::turns(&pipeline);
+        let planned = |id| Planned::new(id, &pipeline.steps[id], turns.get(id).copied().unwrap_or(usize::MAX));
+        let mut steps: Vec<Planned> = order.into_iter().map(planned).collect();
+        steps.sort_by_key(|step| step.turn);
         Ok(Self {
-            steps: order.into_iter().map(|id| Planned::new(id, &pipeline.steps[id])).collect(),
+            steps,
             commits_early: calls || sends || stages.count > 1,
             wiring_problems: pipeline.wiring_problems(),
             stages,
@@ -111,7 +117,7 @@ impl Plan {
 }
 
 impl Planned {
-    fn new(id: &StepId, step: &Step) -> Self {
+    fn new(id: &StepId, step: &Step, turn: usize) -> Self {
         let values = step.settings.to_value();
         let (mut paths, mut is_fixed) = (Vec::new(), step.computed.is_empty());
         for found in step.settings.kind().form().walk(&values) {
@@ -122,6 +128,6 @@ impl Planned {
                 paths.push((found.pointer, computed.unwrap_or_else(|| text.into())));
             }
         }
-        Self { id: id.clone(), ports: prepare::counted_ports(step), paths, fixed: is_fixed.then(OnceLock::new) }
+        Self { id: id.clone(), ports: prepare::counted_ports(step), turn, paths, fixed: is_fixed.then(OnceLock::new) }
     }
 }

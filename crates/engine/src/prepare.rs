@@ -97,6 +97,9 @@ pub fn shape_of(port: usize, ports: &[String], opened: &Opened, context: &Contex
 
 /// Opens a step. A disabled one has no settings.
 pub async fn open(settings: Option<Settings>, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
+    if let Some(settings) = &settings {
+        context.databases.wait_for_turn(settings.kind()).await;
+    }
     let opened = match settings {
         _ if inputs.iter().any(|input| matches!(input.shape, Shape::Unknown)) => leave_unknown(context),
         Some(settings) if settings.kind().about().family == Family::Source => {

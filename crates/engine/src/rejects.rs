@@ -62,6 +62,11 @@ impl Rejects {
         }
     }
 
+    /// Whether a failed row goes to the port, and so does not stop the run.
+    pub fn is_open(&self) -> bool {
+        self.sink.is_some() && !self.suspended.load(Relaxed)
+    }
+
     /// Why the first rejected row failed.
     pub fn first(&self) -> Option<Diagnostic> {
         self.first.lock().clone()

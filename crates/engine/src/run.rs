@@ -18,7 +18,7 @@ use weft_model::{
 };
 
 use crate::{
-    Control, Job,
+    Control, Job, call,
     execution::{Context, Execution, Mode, block_on},
     explain::Failure,
     expression::Parameters,
@@ -51,6 +51,11 @@ pub async fn run_here(job: &Job, control: &Control) -> RunReport {
         };
         let sources = Arc::new(Sources::default());
         let start = || Execution::new(job, Mode::Run, parameters.clone(), control, sources.clone());
+        let has_paths = !job.from_caller.is_empty() && plan.steps.iter().any(|step| !step.paths.is_empty());
+        if let Some(problem) = has_paths.then(|| call::check_paths(&plan, &parameters, &start()).err()).flatten() {
+            job.exchange.iter().for_each(|exchange| exchange.refuse(400, "a value cannot be a part of a file's name"));
+            return Ended::invalid(vec![problem]);
+        }
         execute(start, &plan, &prepared).await
     };
     let ended = AssertUnwindSafe(work).catch_unwind().await;
@@ -69,7 +74,7 @@ fn prepare(job: &Job) -> Result<(Arc<Plan>, Parameters, Prepared), Vec<Diagnosti
 pub async fn execute(start: impl Fn() -> Arc<Execution>, plan: &Plan, prepared: &Prepared) -> Ended {
     'again: loop {
         let (execution, wires) = (start(), Wires::default());
-        if plan.commits_early && execution.mode == Mode::Run {
+        if (plan.commits_early || execution.job.exchange.is_some()) && execution.mode == Mode::Run {
             execution.sources.scan_first();
         }
         let (mut lost, mut result) = (Vec::new(), Ok(()));
@@ -78,17 +83,22 @@ pub async fn execute(start: impl Fn() -> Arc<Execution>, plan: &Plan, prepared: 
                 Some(Ok(warnings)) => execution.commit(&plan.stages, stage).await.map(|()| lost.extend(warnings)),
                 Some(Err(failure)) => Err(failure),
                 None => {
+                    execution.roll_back(true).await;
                     execution.control.start_again();
                     continue 'again;
                 }
             };
             execution.outputs.discard();
+            execution.roll_back(false).await;
             if result.is_err() {
                 break;
             }
         }
         let is_cancelled = execution.control.token.is_cancelled();
         let result = result.map_err(|failure| if is_cancelled { Failure::Cancelled } else { failure });
+        if let Err(Failure::Failed(problem) | Failure::Invalid(problem)) = &result {
+            execution.consumed.fail(&redact_problem(problem.clone())).await;
+        }
         let has_lost_rows = !lost.is_empty() || execution.has_lost_rows.load(Relaxed);
         let status = result.map(|()| if has_lost_rows { Status::Rejected } else { Status::Done });
         let written = std::mem::take(&mut *execution.landed.lock());
@@ -178,7 +188,8 @@ async fn attempt(
 ) -> Result<Vec<Diagnostic>, Failure> {
     let pipeline = execution.pipeline();
     let mut contexts = Vec::new();
-    for Planned { id, ports, .. } in plan.steps.iter().filter(|step| plan.stages.of(&step.id) == stage) {
+    for Planned { id, ports, turn, .. } in plan.steps.iter().filter(|step| plan.stages.of(&step.id) == stage) {
+        execution.databases.begin_turn(Some(*turn), tasks);
         let mut outlets = Outlets::new(execution.stash.clone());
         let leaving = pipeline.wires.iter().enumerate().filter(|(_, wire)| wire.from.step == *id);
         let leaving =
@@ -214,6 +225,7 @@ async fn attempt(
         tasks.spawn(drive(opened, outlets, context.clone()));
         contexts.push(context);
     }
+    execution.databases.begin_turn(None, tasks);
     first_failure(tasks).await.map_or_else(|| Ok(contexts.iter().filter_map(lost_rejects).collect()), Err)
 }
 
@@ -267,7 +279,7 @@ impl Counted {
 async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context) -> Result<(), Failure> {
     let step = &context.pipeline().steps[&context.step];
     // Neither how many rows are rejected nor a watermark must depend on how soon a Limit has had enough.
-    let may_end_early = step.on_error == OnError::Stop && !matches!(step.settings, Settings::Watermark(_));
+    let may_end_early = step.on_error == OnError::Stop && !matches!(step.settings, Settings::Watermark(_) | Settings::Consume(_));
     let work = async {
         while let Some((port, batch)) = opened.batches.try_next().await? {
             counted.send(port, batch).await?;

@@ -42,6 +42,10 @@ pub struct Receipt {
 
 impl Context {
     pub fn sending(&self, Sending { noun, what, row, has_effects }: Sending) -> Receipt {
+        if has_effects {
+            // What refuses now refuses the run's commit too.
+            _ = self.job.pass_gate();
+        }
         let (mut place, mut new_row) = (None, None);
         self.with_log(|log| {
             (log.noun, log.count, log.has_effects) = (noun, log.count + 1, log.has_effects || has_effects);

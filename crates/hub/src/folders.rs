@@ -97,7 +97,7 @@ impl Hub {
 impl Draft {
     pub fn add_file(&mut self, file: &SourceFile, name: &str) -> Result<(), Fault> {
         let unreadable = |error| Diagnostic::error(format!("the file cannot be read: {error}")).in_file(&file.name);
-        let mut bytes = File::open(&file.path).map_err(unreadable)?;
+        let mut bytes = file.open().map_err(unreadable)?;
         self.begin_file(name)?;
         Ok(io::copy(&mut bytes, self).map(drop)?)
     }

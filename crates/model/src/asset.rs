@@ -1,6 +1,6 @@
 //! What every project file shares: its place in the folder, its format version and its spelling as JSON.
 
-use std::{fmt, hash::Hash};
+use std::{fmt, hash::Hash, path::{Path, PathBuf}};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -242,4 +242,14 @@ where
     }
 
     deserializer.deserialize_map(Entries(IndexMap::new()))
+}
+
+/// The name as a part of a path.
+pub fn safe_name(name: &str) -> String {
+    if is_valid_name(name) { name.into() } else { name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect() }
+}
+
+/// The folder for one environment's local state.
+pub fn environment_folder(state: &Path, environment: Option<&str>) -> PathBuf {
+    environment.map_or_else(|| state.into(), |name| state.join("environments").join(safe_name(name)))
 }

@@ -13,7 +13,7 @@ use crate::{
 type Check = fn(&Project, &AssetId) -> Vec<Diagnostic>;
 
 /// What a form cannot tell.
-const OWN_CHECKS: &[Check] = &[];
+const OWN_CHECKS: &[Check] = &[crate::hub::problems, crate::task::problems];
 
 impl Project {
     pub fn definition_problems(&self, id: &AssetId) -> Vec<Diagnostic> {

@@ -44,12 +44,23 @@ pub struct Progress {
     pub bytes_to_read: u64,
 }
 
-/// A file that a run wrote, or that a preview would write.
+/// A file, table or event that a run wrote, or a file that a preview would write.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Written {
     pub step: StepId,
     pub path: String,
     pub rows: u64,
+}
+
+impl Written {
+    /// Its `path` says where in words, such as ``the table `orders` of shop``.
+    pub fn elsewhere(step: StepId, place: impl std::fmt::Display, rows: u64) -> Self {
+        Self { step, path: format!("the {place}"), rows }
+    }
+
+    pub fn is_file(&self) -> bool {
+        !(self.path.starts_with("the ") && self.path.contains('`'))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -20,6 +20,10 @@ impl ApiError {
         Self { status, message: message.into(), run: None }
     }
 
+    pub fn in_run(self, run: &str) -> Self {
+        Self { run: Some(run.into()), ..self }
+    }
+
     pub fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }

@@ -5,13 +5,16 @@
 mod auth;
 mod body;
 mod error;
+mod hub;
+mod services;
+mod tasks;
 mod listen;
 mod loaded;
 mod metrics;
 mod routes;
 mod runs;
 mod shared;
-mod triggers;
+pub mod triggers;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -25,7 +28,6 @@ use weft_model::Diagnostic;
 use weft_workbench::serving::{self, Claim};
 
 pub use self::{
-    body::read_whole,
     error::ApiError,
     loaded::Loaded,
     runs::{Finished, Run},
@@ -94,7 +96,7 @@ impl Server {
         claim.announce(&shared.folder, &listener.url)?;
         let server = Self { shared: shared.clone(), url: listener.url.clone(), _claim: claim };
         let _within = runtime().enter();
-        start_services(&shared)?;
+        shared.work.spawn(services::keep_up(shared.clone()));
         shared.work.spawn(source.follow(shared.clone()));
         listener.serve(routes::router(&shared), &shared)?;
         Ok(server)
@@ -116,11 +118,6 @@ impl Server {
 
     /// Takes no more calls, waits for the runs that are under way, and cancels those that outlast the grace time.
     pub fn stop(self) {}
-}
-
-/// Starts what works in the background.
-fn start_services(_shared: &Arc<Shared>) -> Result<(), Diagnostic> {
-    Ok(())
 }
 
 impl Drop for Server {

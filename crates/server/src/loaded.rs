@@ -1,21 +1,26 @@
 //! The version of the project that is being served, and how a changed one takes its place.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::{BTreeSet, HashMap}, path::PathBuf, sync::Arc, time::Duration};
 
 use weft_engine::Job;
+use weft_hub::{Hub, Publisher, Subscriber};
 use weft_model::{AssetKind, Diagnostic, Project};
 use weft_workbench::{
     checks::problems_of_served,
     store::{self, Store},
 };
 
-use crate::{Options, Shared};
+use crate::{Options, Shared, tasks::Endpoint};
 
 const POLL: Duration = Duration::from_millis(300);
 
 /// One version of the project. A run keeps the version that it started with.
 pub struct Loaded {
     pub project: Arc<Project>,
+    pub(crate) endpoints: HashMap<String, Endpoint>,
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) publishers: HashMap<String, Arc<Publisher>>,
+    pub(crate) subscribers: HashMap<String, Arc<Subscriber>>,
     any_job: Job,
 }
 
@@ -36,7 +41,15 @@ impl Loaded {
         };
         require_fit(&any_job)?;
         any_job.plans = Some(Arc::default());
-        Ok(Self { project, any_job })
+        let endpoints = project.tasks.keys().filter_map(|name| Some((name.clone(), Endpoint::of(&project, name)?))).collect();
+        let publishers = project.publications.keys().map(|name| Ok((name.clone(), Publisher::of(&project, name)?)));
+        let subscribers = project.subscriptions.keys().map(|name| Ok((name.clone(), Subscriber::of(&project, name)?)));
+        let (publishers, subscribers) = (publishers.collect::<Result<_, Diagnostic>>()?, subscribers.collect::<Result<_, Diagnostic>>()?);
+        let hub = any_job.hub()?;
+        if !project.topics.is_empty() {
+            futures::executor::block_on(hub.register(&project))?;
+        }
+        Ok(Self { project, endpoints, hub, publishers, subscribers, any_job })
     }
 }
 

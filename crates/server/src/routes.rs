@@ -12,12 +12,14 @@ use axum::{
 use tower_http::decompression::RequestDecompressionLayer;
 use weft_workbench::tokens::Grant;
 
-use crate::{ApiError, Shared};
+use crate::{ApiError, Shared, hub, tasks};
 
 pub fn router(shared: &Arc<Shared>) -> Router {
     Router::new()
         .route("/health", get(async || Json(serde_json::json!({ "status": "ok" }))))
         .route("/metrics", get(metrics))
+        .merge(tasks::routes())
+        .merge(hub::routes())
         .fallback(not_found)
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this method is not allowed here")

@@ -1,8 +1,8 @@
 //! What all the parts of one server share.
 
-use std::{fmt::Display, path::PathBuf, sync::Arc};
+use std::{collections::HashMap, fmt::Display, path::PathBuf, sync::Arc};
 
-use tokio::sync::watch;
+use tokio::sync::{Mutex, Notify, Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use weft_model::Diagnostic;
 use weft_workbench::{
@@ -27,6 +27,11 @@ pub struct Shared {
     pub(crate) tokens: Tokens,
     pub(crate) own_secret: String,
     pub(crate) journal: Journal,
+    pub(crate) calls: Arc<Semaphore>,
+    /// Wakes those who deliver the hub's events.
+    pub(crate) published: Notify,
+    /// By pipeline.
+    turns: parking_lot::Mutex<HashMap<String, Arc<Mutex<()>>>>,
 }
 
 impl Shared {
@@ -41,6 +46,9 @@ impl Shared {
             tokens: Tokens::at(&folder),
             own_secret: tokens::new_secret()?,
             journal: Journal::start(folder.clone(), move |problem| say(&format!("warning: {problem}"))),
+            calls: Arc::new(Semaphore::new(options.max_calls.min(Semaphore::MAX_PERMITS))),
+            published: Notify::new(),
+            turns: Default::default(),
             options,
             folder,
         })
@@ -53,6 +61,10 @@ impl Shared {
 
     pub fn reloads(&self) -> watch::Receiver<Arc<Loaded>> {
         self.current.subscribe()
+    }
+
+    pub(crate) fn turn_of(&self, pipeline: &str) -> Arc<Mutex<()>> {
+        self.turns.lock().entry(pipeline.into()).or_default().clone()
     }
 
     /// Adds a line to the log.

@@ -1,16 +1,31 @@
 //! The problems of the assets that `weft serve` acts on.
 
 use weft_engine::Job;
-use weft_model::{AssetId, AssetKind, Diagnostic, Place};
+use weft_model::{AssetId, AssetKind, Diagnostic, Place, Project, hub::subscription::{Delivery, Runs}, schedule::Schedule, task::Trigger};
+
+use crate::timetable::Timetable;
 
 /// The pipelines that they name are checked apart.
 pub fn problems_of_served(job: &Job) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
-    for name in job.project.tasks.keys() {
-        problems.extend(job.project.task_problems(name));
-        problems.extend(misfit_values(job, name));
+    for id in job.project.definition_ids().filter(|id| id.kind != AssetKind::Account) {
+        problems.extend(job.project.definition_problems(&id));
+        let timeless = schedule_of(&job.project, &id).and_then(|schedule| Timetable::of(schedule).err());
+        problems.extend(timeless.map(|problem| problem.at(Place { asset: Some(id), ..Place::default() })));
     }
+    problems.extend(job.project.tasks.keys().flat_map(|name| misfit_values(job, name)));
     problems
+}
+
+fn schedule_of<'a>(project: &'a Project, id: &AssetId) -> Option<&'a Schedule> {
+    match id.kind {
+        AssetKind::Task if let Trigger::Schedule(schedule) = &project.tasks.get(&id.name)?.trigger => Some(schedule),
+        AssetKind::Subscription => match &project.subscriptions.get(&id.name)?.delivery {
+            Delivery::Pipeline { runs: Runs::Scheduled { schedule }, .. } => Some(schedule),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 fn misfit_values(job: &Job, name: &str) -> Vec<Diagnostic> {

@@ -87,7 +87,7 @@ impl FormView<'_> {
             | TextKind::Publication
             | TextKind::Subscription
             | TextKind::Environment
-            | TextKind::Table
+            | TextKind::TopicTable | TextKind::Table
             | TextKind::Records
             | TextKind::Sheet => {
                 let items = self.names(spot, kind);

@@ -91,7 +91,7 @@ impl Exchange {
             }
             407 => ("the proxy refused", "Give the proxy's user and password in the account.", Kind::Lasting),
             408 | 429 | 500.. => ("the store failed", "Try again later.", Kind::Passing),
-            300..400 => ("the store is elsewhere", "Check the account's region and endpoint.", Kind::Lasting),
+            300..=399 => ("the store is elsewhere", "Check the account's region and endpoint.", Kind::Lasting),
             _ => ("the store refused", "Check the path and the account's settings.", Kind::Lasting),
         };
         Fault { problem: self.access.problem(format!("{cause} ({why})")).advise(advice), kind }

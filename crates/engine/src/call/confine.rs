@@ -6,13 +6,13 @@ use weft_model::{
 };
 
 use crate::{
-    execution::Context,
+    execution::Execution,
     expression::{Parameters, Template},
     files::{confine, is_mask},
     plan::Plan,
 };
 
-pub fn check_paths(plan: &Plan, parameters: &Parameters, context: &Context) -> Result<(), Diagnostic> {
+pub fn check_paths(plan: &Plan, parameters: &Parameters, context: &Execution) -> Result<(), Diagnostic> {
     for step in plan.steps.iter().filter(|step| !plan.pipeline.steps[&step.id].disabled) {
         for (pointer, text) in &step.paths {
             check_path(text, parameters, context).map_err(|problem| problem.in_setting(pointer).in_step(&step.id))?;
@@ -21,7 +21,7 @@ pub fn check_paths(plan: &Plan, parameters: &Parameters, context: &Context) -> R
     Ok(())
 }
 
-fn check_path(text: &str, parameters: &Parameters, context: &Context) -> Result<(), Diagnostic> {
+fn check_path(text: &str, parameters: &Parameters, context: &Execution) -> Result<(), Diagnostic> {
     let pieces = pieces(text);
     let is_data =
         |piece: &Piece| matches!(piece, Piece::Embedded(span) if parameters.comes_from_rows(&text[span.clone()]));

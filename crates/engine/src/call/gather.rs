@@ -1,4 +1,4 @@
-//! The rows that many child runs gave on one port. Their fields are known only when the last has ended.
+//! The rows that many child runs, calls or queries gave. Their fields are known only when the last has ended.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::PortRows;
 use crate::{
     explain::Failure,
     flow::{Batches, Shape},
-    stash::{Held, Stash},
+    stash::{Held, Spool, Stash},
     values::{conform_batch, unite_fields},
 };
 
@@ -48,6 +48,11 @@ impl Gathered {
             if held.rows > SMALL_ROWS { &mut self.batches } else { &mut self.small }.push(held);
         }
         Ok(())
+    }
+
+    pub fn add_rows(&mut self, rows: Held, stash: &Arc<Stash>) -> Result<(), Failure> {
+        let shape = Shape::Known(rows.schema.clone());
+        self.add(PortRows { port: String::new(), shape, rows: Spool(Arc::new(vec![rows])) }, stash)
     }
 
     fn join_small(&mut self, stash: &Arc<Stash>) -> Result<(), Failure> {

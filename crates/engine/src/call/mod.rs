@@ -4,6 +4,7 @@
 mod confine;
 mod gather;
 mod step;
+mod task;
 
 use std::{
     sync::{
@@ -22,9 +23,9 @@ use weft_model::{
     run::{Status, Written},
 };
 
-pub use self::step::open;
+pub use self::{confine::check_paths, gather::Gathered, step::open, task::open as open_task};
 use crate::{
-    Control, Job, Plans,
+    Control, Exchange, Job, Plans,
     commit::Effect,
     execution::{Context, Execution, Mode},
     explain::Failure,
@@ -43,6 +44,7 @@ const IN_CHILD: &str = "in pipeline ";
 
 /// What all the calls of one run share.
 pub struct Calls {
+    pub exchange: Option<Arc<Exchange>>,
     plans: Arc<Plans>,
     started: AtomicU64,
     too_deep: AtomicBool,
@@ -50,7 +52,7 @@ pub struct Calls {
 
 impl Calls {
     pub fn new(job: &Job) -> Self {
-        Self { plans: job.plans.clone().unwrap_or_default(), started: 0.into(), too_deep: false.into() }
+        Self { exchange: job.exchange.clone(), plans: job.plans.clone().unwrap_or_default(), started: 0.into(), too_deep: false.into() }
     }
 
     /// From then on nothing is rejected or tried again, or each of the levels would multiply the work.

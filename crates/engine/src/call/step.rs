@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// A preview makes no more calls than this from one step.
-const PREVIEW_CALLS: usize = 50;
+pub const PREVIEW_CALLS: usize = 50;
 const MOST_AT_A_TIME: u32 = 256;
 
 pub async fn open(step: RunPipeline, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
@@ -65,10 +65,10 @@ struct Caller {
 
 /// The rows of one call.
 #[derive(Clone)]
-struct Portion {
-    rows: Spool,
+pub struct Portion {
+    pub rows: Spool,
     /// How many rows came before these.
-    after: u64,
+    pub after: u64,
 }
 
 impl Caller {
@@ -221,7 +221,7 @@ impl Caller {
             }
         }
         let mut opened = Opened::without_rows(Shape::Empty);
-        let mut streams = vec![self.reject(failed)];
+        let mut streams = vec![reject(failed, self.has_no_fields(), context)];
         for (port, gathered) in gathered.into_iter().enumerate() {
             let (shape, batches) = gathered.finish(Shape::Empty, &context.stash)?;
             opened.port_shapes.push(shape);
@@ -234,10 +234,11 @@ impl Caller {
     fn has_no_fields(&self) -> bool {
         self.shape.as_ref().and_then(Shape::schema).is_none()
     }
+}
 
     /// Sends the rows of the children that failed to the rejects port, which takes none until the step is open.
-    fn reject(&self, failed: Vec<(Spool, Diagnostic)>) -> Items<(usize, RecordBatch)> {
-        let (context, has_no_fields) = (self.context.clone(), self.has_no_fields());
+    pub fn reject(failed: Vec<(Spool, Diagnostic)>, has_no_fields: bool, context: &Context) -> Items<(usize, RecordBatch)> {
+        let context = context.clone();
         let send = async move {
             for (rows, problem) in failed {
                 let mut batches = if has_no_fields { stream::iter([Ok(lone_row())]).boxed() } else { rows.replay() };
@@ -249,10 +250,9 @@ impl Caller {
         };
         stream::once(send).try_filter_map(|nothing| std::future::ready(Ok(nothing))).boxed()
     }
-}
 
 /// The rows in portions of this size, and then what is left.
-fn cut(batches: Batches, size: u64, stash: Arc<Stash>) -> Items<Portion> {
+pub fn cut(batches: Batches, size: u64, stash: Arc<Stash>) -> Items<Portion> {
     let start = (batches.fuse(), None::<RecordBatch>, 0, stash);
     let portions = stream::try_unfold(start, move |(mut batches, mut rest, after, stash)| async move {
         let (mut held, mut rows) = (Vec::new(), 0);

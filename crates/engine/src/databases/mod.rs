@@ -30,9 +30,9 @@ use weft_model::{Diagnostic, Kind, Pipeline, Settings, StepId, account::Purpose}
 
 pub use self::{
     convert::value_for,
-    load::Load,
+    load::{Load, preview_load},
     pushdown::Pushdown,
-    reading::{Ask, Reader},
+    reading::{Ask, Conduct, Reader},
     script::Script,
 };
 use self::{identities::Identities, transactions::Transaction};
@@ -52,7 +52,7 @@ pub struct Databases {
     waiting: Mutex<(usize, Vec<Load>)>,
     /// Ends once all loads that have been started have succeeded.
     loaded: Mutex<Option<Shared<BoxFuture<'static, ()>>>>,
-    identities: Mutex<Vec<Identities>>,
+    identities: Mutex<Identities>,
 }
 
 /// The turn of each step, where there is no cycle.
@@ -98,7 +98,7 @@ impl Databases {
     /// A step that may use a database waits for the loads of earlier turns.
     pub async fn wait_for_turn(&self, kind: Kind) {
         let loaded = self.loaded.lock().clone();
-        if let (Kind::ReadTable | Kind::Query | Kind::Execute | Kind::RunPipeline, Some(loaded)) = (kind, loaded) {
+        if let (true, Some(loaded)) = (kind.calls() || matches!(kind, Kind::ReadTable | Kind::Query | Kind::Execute), loaded) {
             loaded.await;
         }
     }
@@ -136,7 +136,7 @@ impl Context {
             let account = match &step.settings {
                 Settings::WriteTable(write) => &write.account,
                 Settings::Execute(execute) => &execute.account,
-                other => return other.kind() == Kind::RunPipeline,
+                other => return other.kind().calls(),
             };
             let name = self.template(account, &lone_row().schema(), "").ok().filter(|_| step.computed.is_empty());
             let other = name.and_then(|name| self.database(&name.prefix()).ok());

@@ -2,30 +2,24 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use arrow::{
-    array::{RecordBatch, UInt32Array},
-    compute::concat_batches,
-    datatypes::{Fields, Schema, SchemaRef},
-};
+use arrow::array::{RecordBatch, UInt32Array};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
-use weft_connectors::{
-    Access,
-    database::{self, Fault, Gather, Part, Session, Transaction},
-};
+use weft_connectors::{Access, database::{self, Fault, Gather, Part, Session, Transaction}};
 use weft_model::{Diagnostic, Severity, field::free_name};
 
 use super::{failed, refused::Refused, transactions::Lease};
 use crate::{
+    call::Gathered,
     execution::{Context, Mode},
     explain::Failure,
-    expression::Template,
-    flow::{BATCH_ROWS, Flow, Opened, Shape, has_field},
+    expression::{Template, lone_row},
+    flow::{Flow, Opened, Shape, has_field, with_column, with_field},
     rejects::take_rows,
     sources::PREVIEW_ROWS,
-    stash::{Held, Stash},
-    values::{batch_of, bytes_of, conform_batch, field, schema_of, unite_fields},
+    stash::Stash,
+    values::field,
 };
 
 /// A preview asks for no more of its input's rows than this.
@@ -117,7 +111,7 @@ impl<A: Ask> Reader<A> {
 
     async fn ask_for_each(mut self, context: &Context, mut input: Flow) -> Result<Opened, Failure> {
         let (mut answers, mut refused, mut seen) = (Answers::new(), Refused::default(), 0);
-        let mut leases: HashMap<String, Access> = HashMap::new();
+        let mut accounts: HashMap<String, Access> = HashMap::new();
         let mut current: Option<(Access, Lease)> = None;
         'rows: while let Some(rows) = input.batches.try_next().await? {
             let mut failures = Vec::new();
@@ -130,11 +124,11 @@ impl<A: Ask> Reader<A> {
                 let row = rows.slice(place, 1);
                 let access = self.account.render(&row, String::push_str).and_then(|names| {
                     let name = names.value(0);
-                    leases.get(name).cloned().map_or_else(|| context.database(name), Ok)
+                    accounts.get(name).cloned().map_or_else(|| context.database(name), Ok)
                 });
                 let outcome = match access {
                     Ok(access) => {
-                        leases.entry(access.name.clone()).or_insert_with(|| access.clone());
+                        accounts.entry(access.name.clone()).or_insert_with(|| access.clone());
                         if let Some((other, lease)) = current.take_if(|(other, _)| other.name != access.name) {
                             Self::end(lease).await.map_err(|fault| failed(fault, &other))?;
                         }
@@ -161,5 +155,116 @@ impl<A: Ask> Reader<A> {
             Self::end(lease).await.map_err(|fault| failed(fault, &access))?;
         }
         answers.open(refused, context)
+    }
+
+    async fn begin(context: &Context, access: &Access) -> Result<Lease, Failure> {
+        let begun = async {
+            if A::CONDUCT == Conduct::Writes {
+                return context.databases.for_writing(access).await;
+            }
+            let mut lease = context.databases.for_reading(access).await?;
+            if lease.transaction().is_some() {
+                lease.transaction_step(Transaction::Mark).await?;
+            } else if A::CONDUCT == Conduct::MustNotWrite {
+                lease.transaction_step(Transaction::BeginReading).await?;
+            }
+            Ok(lease)
+        };
+        begun.await.map_err(|fault| failed(fault, access))
+    }
+
+    async fn end(mut lease: Lease) -> database::Result<()> {
+        match (A::CONDUCT, lease.transaction().is_some()) {
+            (Conduct::Writes, _) | (Conduct::Reads, false) => {}
+            (_, true) => lease.transaction_step(Transaction::Undo).await?,
+            (Conduct::MustNotWrite, false) => lease.transaction_step(Transaction::Rollback).await?,
+        }
+        lease.give_back();
+        Ok(())
+    }
+
+    /// The inner error is this row's own. The connection is given back unless it can go on as it is.
+    async fn ask_once(&mut self, context: &Context, mut lease: Lease, row: &RecordBatch, answers: &mut Answers) -> Result<(Result<(), Diagnostic>, Option<Lease>), Failure> {
+        let (access, is_guarded) = (lease.access.clone(), A::CONDUCT == Conduct::Writes && context.rejects.is_open());
+        let told = |fault| failed(fault, &access);
+        if is_guarded {
+            lease.transaction_step(Transaction::Mark).await.map_err(told)?;
+        }
+        let (sender, mut parts) = mpsc::channel::<Part>(1);
+        let (keeps_input, stash, mut count) = (self.keeps_input, answers.stash.clone(), answers.count);
+        let receive = async move {
+            let mut held = Vec::new();
+            while let Some(Part { rows, .. }) = parts.recv().await {
+                count += rows.num_rows();
+                held.push(stash.put(if keeps_input { beside(row, &rows)? } else { rows })?);
+                if context.mode == Mode::Preview && count > PREVIEW_ROWS {
+                    context.sources.sampled.lock().insert(context.step.clone());
+                    break;
+                }
+            }
+            Ok::<_, Failure>(held)
+        };
+        let (asked, held) = tokio::join!(self.ask.ask(&mut lease, row, Gather::new(sender)), receive);
+        let lease = match asked {
+            Ok(changed) => {
+                if is_guarded {
+                    lease.transaction_step(Transaction::Keep).await.map_err(told)?;
+                }
+                if let Some(transaction) = lease.transaction().filter(|_| A::CONDUCT == Conduct::Writes) {
+                    let mut done = transaction.done.lock();
+                    done.has_run_scripts = true;
+                    done.count(&context.step, format!("database `{}`", access.name), changed);
+                }
+                Some(lease)
+            }
+            Err(Fault::Abandoned) => None,
+            Err(fault @ Fault::Row(_)) => {
+                if is_guarded {
+                    lease.transaction_step(Transaction::Undo).await.map_err(|_| told(fault.clone()))?;
+                }
+                Self::end(lease).await.map_err(told)?;
+                return Ok((Err(fault.tell(&access)), None));
+            }
+            Err(fault) => return Err(told(fault)),
+        };
+        held?.into_iter().try_for_each(|rows| answers.hold(rows))?;
+        Ok((Ok(()), lease))
+    }
+}
+
+/// The rows that were read, each after the fields of the row that asked for it.
+fn beside(row: &RecordBatch, read: &RecordBatch) -> Result<RecordBatch, Failure> {
+    let mut both = take_rows(row, &UInt32Array::from_value(0, read.num_rows()))?;
+    for (own, values) in read.schema_ref().fields().iter().zip(read.columns()) {
+        let name = free_name(own.name(), |name| has_field(both.schema_ref(), name));
+        both = with_column(&both, &with_field(both.schema_ref(), field(name, own.data_type().clone())), values.clone())?;
+    }
+    Ok(both)
+}
+
+/// Rows whose fields are known only when the last has come.
+struct Answers {
+    stash: Arc<Stash>,
+    gathered: Gathered,
+    count: usize,
+}
+
+impl Answers {
+    fn new() -> Self {
+        Self { stash: Stash::new(HELD_BYTES), gathered: Gathered::default(), count: 0 }
+    }
+
+    fn add(&mut self, rows: RecordBatch) -> Result<(), Failure> {
+        self.hold(self.stash.put(rows)?)
+    }
+
+    fn hold(&mut self, rows: crate::stash::Held) -> Result<(), Failure> {
+        self.count += rows.rows;
+        if rows.schema.fields().is_empty() { Ok(()) } else { self.gathered.add_rows(rows, &self.stash) }
+    }
+
+    fn open(self, refused: Refused, context: &Context) -> Result<Opened, Failure> {
+        let (shape, batches) = self.gathered.finish(Shape::Empty, &self.stash)?;
+        Ok(Opened::new(shape, refused.send(context).chain(batches).map_ok(|rows| (0, rows))))
     }
 }

@@ -54,6 +54,10 @@ impl Lease {
         self.home.as_ref().map(|(transaction, _)| &**transaction)
     }
 
+    pub async fn transaction_step(&mut self, action: database::Transaction) -> database::Result<()> {
+        self.session.transaction(action).await
+    }
+
     pub fn give_back(self) {
         match self.home {
             Some((_, mut home)) => *home = Some(self.session),
@@ -146,14 +150,14 @@ impl Execution {
         for transaction in transactions {
             transaction.commit().await.map_err(|fault| failed(fault, &transaction.access))?;
             let done = std::mem::take(&mut *transaction.done.lock());
-            self.landed.lock().extend(done.rows.into_iter().map(|((step, path), rows)| Written { step, path, rows }));
+            self.landed.lock().extend(done.rows.into_iter().map(|((step, path), rows)| Written::elsewhere(step, path, rows)));
         }
         Ok(())
     }
 
     /// Ends the stage's transactions. A run that starts again may have made tables with the wrong fields.
     pub(crate) async fn roll_back(&self, starts_again: bool) {
-        self.participants.lock().clear();
+        self.databases.loaded.lock().take();
         self.databases.waiting.lock().1.clear();
         let transactions = std::mem::take(&mut *self.databases.transactions.lock());
         for transaction in transactions {
@@ -172,6 +176,6 @@ impl Execution {
 
 async fn drop_table(access: &Access, id: &TableId) -> database::Result<()> {
     let mut session = Session::open(access, Intent::Write).await?;
-    let table = session.dialect().table(id);
-    session.execute(&Statement::plain(format!("DROP TABLE {table}"))).await.map(drop)
+    let text = session.dialect().drop_table(id);
+    session.execute(&Statement::plain(text)).await.map(drop)
 }

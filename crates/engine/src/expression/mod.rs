@@ -7,6 +7,7 @@
 mod arithmetic;
 mod catalog;
 mod compare;
+mod conjuncts;
 mod correct;
 mod dates;
 mod kernel;
@@ -46,6 +47,7 @@ use self::{
 };
 pub use self::{
     catalog::{base_state, functions},
+    conjuncts::{Conjunct, conjuncts},
     parameters::{Given, Parameters, check_parameter},
     paths::pick,
     reuse::Kept,

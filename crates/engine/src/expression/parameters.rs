@@ -73,7 +73,7 @@ impl Parameters {
             missing,
             started: Utc::now(),
             variables: unhidden,
-            from_rows: Vec::new(),
+            from_rows: job.from_caller.clone(),
             for_children: kept.clone().unwrap_or_default(),
             kept,
         })

@@ -4,7 +4,13 @@
 mod check;
 mod clean;
 mod compare;
+mod consume;
 mod demands;
+mod execute;
+mod publish;
+mod query;
+mod read_table;
+mod write_table;
 mod distinct;
 mod fields;
 mod filter;
@@ -75,9 +81,13 @@ pub async fn open(settings: Settings, context: &Context, inputs: Vec<Input>) -> 
         Settings::Compare(step) => step.open(context, inputs).await,
         Settings::DeleteFile(step) => step.open(context, inputs).await,
         Settings::Distinct(step) => step.open(context, inputs).await,
-        Settings::Execute(_) | Settings::Query(_) | Settings::ReadTable(_) | Settings::WriteTable(_) => {
-            Err(weft_model::Diagnostic::error("this step cannot run yet").into())
-        }
+        Settings::CallTask(step) => crate::call::open_task(step, context, inputs).await,
+        Settings::Consume(step) => step.open(context, inputs).await,
+        Settings::Execute(step) => step.open(context, inputs).await,
+        Settings::Publish(step) => step.open(context, inputs).await,
+        Settings::Query(step) => step.open(context, inputs).await,
+        Settings::ReadTable(step) => step.open(context, inputs).await,
+        Settings::WriteTable(step) => step.open(context, inputs).await,
         Settings::Fields(step) => step.open(context, inputs).await,
         Settings::Filter(step) => step.open(context, inputs).await,
         Settings::Flatten(step) => step.open(context, inputs).await,

@@ -1,23 +1,25 @@
-//! Input and Output: a caller's rows, or else standard input and output.
+//! Input and Output: a caller's rows, a request and its reply, or else standard input and output.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use weft_model::{
     Diagnostic, Port,
-    format::Format,
+    format::{Format, ReadOptions},
     pipeline::{IN, OUT},
     setting::StructureName,
     steps::{PipelineInput, PipelineOutput, ReadFile, WriteFile},
 };
 
-use super::Open;
+use super::{Open, only, read_file};
 use crate::{
     call::PortRows,
     execution::{Context, Mode},
     explain::Failure,
     files::STANDARD_STREAM,
-    flow::{Input, Opened, Shape},
+    exchange::{self, Body, Heading, Spelling},
+    values::schema_of,
+    flow::{Flow, Input, Opened, Shape},
 };
 
 impl Open for PipelineInput {
@@ -27,6 +29,17 @@ impl Open for PipelineInput {
                 Some(input) => Opened::new(input.shape.clone(), input.rows.clone().replay().map_ok(|rows| (0, rows))),
                 None => Opened::without_rows(Shape::Empty),
             });
+        }
+        if let Some(exchange) = &context.job.exchange {
+            return match exchange.body.clone().filter(|_| self.takes_body()) {
+                None => Ok(Opened::without_rows(Shape::Empty)),
+                Some(Body { file, spelling: Spelling::Arrow, limit, .. }) => exchange::read_arrow(file, limit).await,
+                Some(Body { file, spelling: Spelling::Text(format), encoding, .. }) => {
+                    let options = ReadOptions { format: Some(format), encoding: encoding.or(self.options.encoding.clone()), ..self.options };
+                    let structure = context.structure(self.structure.as_ref())?;
+                    read_file::read(ReadFile { options, ..ReadFile::default() }, vec![file], structure, context).await
+                }
+            };
         }
         match context.mode {
             Mode::Run if context.job.uses_samples && self.fields.is_empty() => {
@@ -53,6 +66,12 @@ impl Open for PipelineInput {
 
 impl Open for PipelineOutput {
     async fn open(self, context: &Context, mut inputs: Vec<Input>) -> Result<Opened, Failure> {
+        let known = inputs.first().and_then(|input| input.shape.schema());
+        let heading = Heading::new(&self, known, context)?;
+        if let Some(exchange) = context.job.exchange.clone() {
+            let rows = only(inputs).unwrap_or_else(|_| Flow::of(schema_of([]), Vec::new()));
+            return if self.is_reply() { exchange.reply(self, heading, rows, context) } else { Ok(rows.into()) };
+        }
         let Some(call) = context.call.clone() else {
             let Self { mut options, structure, .. } = self;
             options.format = Some(format_of(options.format, structure.as_ref(), context)?);

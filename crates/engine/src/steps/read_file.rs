@@ -10,7 +10,7 @@ use weft_formats::{
     read::{Chunk, Reject, Source, SourceFile},
     types::TEXT,
 };
-use weft_model::{Diagnostic, Severity, diagnostic::Fix, location::is_url, steps::ReadFile};
+use weft_model::{Diagnostic, Severity, Structure, diagnostic::Fix, location::is_url, steps::ReadFile};
 
 use super::{Open, rows_or_one};
 use crate::{
@@ -37,7 +37,13 @@ impl Open for ReadFile {
             Some(_) if context.mode != Mode::Check => return Ok(Opened::without_rows(Shape::Empty)),
             _ => return Ok(Opened::without_rows(Shape::Unknown)),
         };
-        let Self { options, properties, verbatim, structure: name, .. } = self;
+        read(self, files, structure, context).await
+    }
+}
+
+pub async fn read(step: ReadFile, files: Vec<SourceFile>, structure: Option<Arc<Structure>>, context: &Context) -> Result<Opened, Failure> {
+        context.rejects.declare(&reject_schema());
+        let ReadFile { options, properties, verbatim, structure: name, .. } = step;
         // The reader knows the structure, but not what the project calls it.
         let name_structure = move |mut problem: Diagnostic| {
             if let (Some(Fix::WidenStructure { structure, .. }), Some(name)) = (&mut problem.fix, &name) {
@@ -66,7 +72,6 @@ impl Open for ReadFile {
             opened.shape = Shape::Empty;
         }
         Ok(opened)
-    }
 }
 
 trait FindFiles {

@@ -14,6 +14,9 @@ impl Open for Stop {
             Ok(rows) => rows,
             Err(shape) => return Ok(Opened::without_rows(shape)),
         };
+        if self.status.is_some_and(|status| !(400..=599).contains(&status)) {
+            return Err(Diagnostic::error("the status of an error is from 400 to 599").in_setting("/status").into());
+        }
         let message = context.template(&self.message, &rows.schema, "/message")?;
         let condition = self.condition.filter(|condition| !condition.trim().is_empty());
         let condition = condition.map(|text| context.condition(&text, &rows.schema, "/condition")).transpose()?;
@@ -27,6 +30,9 @@ impl Open for Stop {
                 let Some(row) = first else { continue };
                 let text = message.render(&batch.slice(row, 1), String::push_str)?;
                 if context.mode == Mode::Run {
+                    if let Some((exchange, status)) = context.exchange().zip(self.status) {
+                        exchange.refuse(status, text.value(0));
+                    }
                     return Err(Failure::Failed(Diagnostic::error(text.value(0))));
                 }
                 context.note(Diagnostic::warning(format!("a run would stop here: {}", text.value(0))));

@@ -1,6 +1,7 @@
 //! The settings of each kind of step. To add a kind, write its struct in a file here and name it in `kinds!` below.
 //! Its form, palette entry, checks, JSON Schema and reference page all follow from the struct.
 
+pub mod call_task;
 pub mod check;
 pub mod clean;
 pub mod compare;
@@ -249,6 +250,7 @@ kinds! {
     union::Union,
     validate::Validate,
     run_pipeline::RunPipeline,
+    call_task::CallTask,
     watermark::Watermark,
     stop::Stop,
     write_file::WriteFile,
@@ -263,9 +265,14 @@ kinds! {
 }
 
 impl Kind {
+    /// Whether it runs another pipeline, which may do anything.
+    pub fn calls(self) -> bool {
+        matches!(self, Self::RunPipeline | Self::CallTask)
+    }
+
     /// Whether the designer offers this kind as a mapping's source or target.
     pub fn fits_mapping(self) -> bool {
-        self.about().family == Family::Source || matches!(self, Self::WriteFile | Self::WriteTable)
+        self.about().family == Family::Source || matches!(self, Self::WriteFile | Self::WriteTable | Self::Publish)
     }
 }
 

@@ -1,10 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{About, Family, ONE_INPUT, StepSettings};
-use crate::{format::WriteOptions, is_default, pipeline::OUT, setting::StructureName};
+use super::{About, Family, ONE_INPUT, StepSettings, http::Pair};
+use crate::{format::WriteOptions, is_default, pipeline::OUT, setting::{Expression, StructureName}};
 
-/// Hands rows to the calling pipeline. With no caller, it writes them to standard output.
+/// Hands rows to the calling pipeline. In an HTTP task they are the reply, and else they go to standard output.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PipelineOutput {
@@ -20,6 +20,14 @@ pub struct PipelineOutput {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("x-advanced" = true))]
     pub port: String,
+    /// The status of the reply to an HTTP request, such as `201`. It may use the first row. By default, 200.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(title = "Reply status", extend("x-advanced" = true))]
+    pub status: Option<Expression>,
+    /// Their values may use the first row.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(title = "Reply headers", extend("x-advanced" = true))]
+    pub headers: Vec<Pair>,
 }
 
 impl PipelineOutput {

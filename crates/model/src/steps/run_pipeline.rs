@@ -8,7 +8,7 @@ use crate::{
     setting::PipelineName,
 };
 
-const USUAL_BATCH_ROWS: u64 = 10_000;
+pub(super) const USUAL_BATCH_ROWS: u64 = 10_000;
 
 /// Runs another pipeline, or this one again. Rows go to the child's Input, and come back from its Output, in order.
 /// Each child run commits on its own.

@@ -18,6 +18,10 @@ pub struct Stop {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(title = "Only if")]
     pub condition: Option<Condition>,
+    /// In an HTTP task, the caller gets this status, such as 404, and the message. By default, 500 and no message.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(title = "Reply status", extend("x-advanced" = true))]
+    pub status: Option<u16>,
 }
 
 impl StepSettings for Stop {

@@ -1,18 +1,17 @@
 //! What can be wrong with a task, apart from its pipeline's own problems.
 
 use super::{
-    Http, Task, Trigger,
+    FAILURE_PARAMETERS, Http, Task, Trigger,
     http::{PATH_INFO, REQUEST_METHOD, is_header_name},
 };
-use crate::{AssetId, AssetKind, Diagnostic, Pipeline, Place, Project, diagnostic::unknown};
+use crate::{AssetId, AssetKind, Diagnostic, Pipeline, Project, diagnostic::unknown};
+
+pub fn problems(project: &Project, id: &AssetId) -> Vec<Diagnostic> {
+    let task = project.tasks.get(&id.name).filter(|_| id.kind == AssetKind::Task);
+    task.map(|task| project.problems_of_task(task).unwrap_or_else(|problem| vec![problem])).unwrap_or_default()
+}
 
 impl Project {
-    pub fn task_problems(&self, name: &str) -> Vec<Diagnostic> {
-        let found = self.task(name).and_then(|task| self.problems_of_task(task));
-        let place = || Place { asset: Some(AssetId::new(AssetKind::Task, name)), ..Place::default() };
-        found.unwrap_or_else(|problem| vec![problem]).into_iter().map(|problem| problem.at(place())).collect()
-    }
-
     fn problems_of_task(&self, task: &Task) -> Result<Vec<Diagnostic>, Diagnostic> {
         let pipeline = self.to_run(&task.pipeline).map_err(|problem| problem.in_setting("/pipeline"))?;
         let given = task.parameters.iter().enumerate();
@@ -27,6 +26,23 @@ impl Project {
                 triggered.extend(http.exposed.iter().map(String::as_str));
                 triggered.extend(http.headers.iter().map(|header| &*header.parameter));
                 triggered.extend([PATH_INFO, REQUEST_METHOD]);
+            }
+            Trigger::Folder(folder) => {
+                problems.extend(undeclared(&pipeline, &folder.parameter, "/trigger/parameter".into()));
+                triggered.push(&folder.parameter);
+            }
+            Trigger::Schedule(_) => {}
+        }
+        let reads_input = |step: &crate::Step| !step.disabled && step.settings.kind() == crate::Kind::PipelineInput;
+        if task.http().is_none() && pipeline.steps.values().any(reads_input) {
+            let problem = Diagnostic::error("the pipeline has an Input, to which only an HTTP request gives rows");
+            problems.push(problem.advise("Read a file or a table instead.").in_setting("/pipeline"));
+        }
+        let handler = task.on_failure.as_ref().and_then(|name| self.to_run(name).ok());
+        for (name, parameter) in handler.iter().flat_map(|handler| &handler.parameters) {
+            if parameter.default.is_none() && !FAILURE_PARAMETERS.contains(&&**name) && !self.manifest.variables.contains_key(name) {
+                let problem = Diagnostic::error(format!("nothing gives its parameter `{name}` a value"));
+                problems.push(problem.advise("Give it a default.").in_setting("/on_failure"));
             }
         }
         for (name, parameter) in &pipeline.parameters {

@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::check::problems;
 pub use self::http::Http;
-use crate::{asset::FormatVersion, is_default, setting::PipelineName};
+use crate::{asset::FormatVersion, is_default, schedule::Schedule, setting::PipelineName, watched_folder::WatchedFolder};
 
 /// A pipeline with a trigger: an HTTP endpoint, a schedule or a watched folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +30,10 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parameters: Vec<ParameterValue>,
     pub trigger: Trigger,
+    /// A pipeline to run when a run fails. Of the text parameters `task`, `run` and `error`, it gets those it has.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(title = "On failure, run")]
+    pub on_failure: Option<PipelineName>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +51,23 @@ pub struct ParameterValue {
 pub enum Trigger {
     #[schemars(title = "HTTP request")]
     Http(Http),
+    Schedule(Schedule),
+    #[schemars(title = "Watched folder")]
+    Folder(Folder),
 }
+
+/// Runs the pipeline once for each file that arrives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Folder {
+    pub watch: WatchedFolder,
+    /// The pipeline's parameter that gets the file's path.
+    #[schemars(title = "Path parameter", extend("x-required" = true))]
+    pub parameter: String,
+}
+
+/// What the pipeline that runs on failure is told.
+pub const FAILURE_PARAMETERS: [&str; 3] = ["task", "run", "error"];
 
 impl Default for Trigger {
     fn default() -> Self {
@@ -58,6 +79,7 @@ impl Task {
     pub fn http(&self) -> Option<&Http> {
         match &self.trigger {
             Trigger::Http(http) => Some(http),
+            _ => None,
         }
     }
 

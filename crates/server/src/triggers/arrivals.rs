@@ -78,7 +78,7 @@ impl Arrival {
         if is_untouched && known.as_ref().is_some_and(|known| [DONE, FAILED].contains(&&*known.stage)) {
             return Ok(None);
         }
-        let digest = digest(&path).map_err(|error| Diagnostic::error(format!("it cannot be read: {error}")))?;
+        let digest = File::open(&path).and_then(digest_of).map_err(|error| Diagnostic::error(format!("it cannot be read: {error}")))?;
         if Stamp::of(&path).as_ref() != Some(&stamp) {
             return Ok(None);
         }
@@ -150,8 +150,8 @@ impl Entry {
     }
 }
 
-fn digest(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut hash) = (BufReader::with_capacity(1 << 16, File::open(path)?), Sha256::new());
+pub fn digest_of(bytes: impl io::Read) -> io::Result<Vec<u8>> {
+    let (mut file, mut hash) = (BufReader::with_capacity(1 << 16, bytes), Sha256::new());
     while !file.fill_buf()?.is_empty() {
         hash.update(file.buffer());
         file.consume(file.buffer().len());

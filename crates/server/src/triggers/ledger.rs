@@ -11,7 +11,6 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use tokio_util::sync::CancellationToken;
 use weft_engine::Job;
 use weft_model::{AssetId, Diagnostic, Project};
-use weft_workbench::history::environment_folder;
 
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS triggers (
@@ -31,9 +30,7 @@ pub struct Ledger {
 impl Ledger {
     /// `None` while another holds it. `setting` is what the trigger is set to, by which it is known after a rename.
     pub fn open(job: &Job, owner: &AssetId, setting: &str) -> Result<Option<Self>, Diagnostic> {
-        let state = job.state.as_ref().ok_or_else(|| unusable("there is no folder for it"))?;
-        let environment = job.environment.as_deref().or(job.project.manifest.default_environment.as_deref());
-        let folder = environment_folder(state, environment).join("triggers");
+        let folder = job.environment_folder().ok_or_else(|| unusable("there is no folder for it"))?.join("triggers");
         fs::create_dir_all(&folder).map_err(unusable)?;
         let mut connection = Connection::open(folder.join("triggers.sqlite")).map_err(unusable)?;
         let trigger = identify(&mut connection, &job.project, owner, setting).map_err(unusable)?;

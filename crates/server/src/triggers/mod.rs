@@ -6,6 +6,7 @@ mod ledger;
 mod schedule;
 mod writers;
 
+pub(crate) use self::arrivals::digest_of;
 pub use self::{
     arrivals::{Arrival, Outcome},
     folder::{Watcher, watch_folder},

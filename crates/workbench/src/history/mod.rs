@@ -5,8 +5,9 @@ mod journal;
 mod recorder;
 mod report;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+pub use weft_model::asset::environment_folder;
 use weft_model::{
     Diagnostic,
     history::{RunPage, RunQuery},
@@ -18,12 +19,6 @@ pub use self::{
     recorder::Recorder,
     report::Recorded,
 };
-use crate::session::safe_name;
-
-/// The folder for one environment's local state.
-pub fn environment_folder(state: &Path, environment: Option<&str>) -> PathBuf {
-    environment.map_or_else(|| state.into(), |name| state.join("environments").join(safe_name(name)))
-}
 
 /// Some of the runs that are kept in the state folder. Where nothing has run yet, it makes no file.
 pub fn list(state: &Path, query: &RunQuery) -> Result<RunPage, Diagnostic> {

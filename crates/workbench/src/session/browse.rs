@@ -7,7 +7,7 @@ use std::{
 
 use weft_model::{
     AssetId, Diagnostic,
-    asset::is_valid_name,
+    asset::safe_name,
     field::free_name,
     message::{Entry, EntryKind, Folder},
 };
@@ -38,14 +38,6 @@ fn describe(entry: &fs::DirEntry) -> Option<Entry> {
 }
 
 /// A name that is one folder's on every system, and so cannot lead out of its parent.
-pub fn safe_name(name: &str) -> String {
-    if is_valid_name(name) {
-        name.into()
-    } else {
-        name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
-    }
-}
-
 /// A folder within `parent` that does not exist yet, named after a project.
 pub fn new_folder(parent: &Path, name: &str) -> PathBuf {
     parent.join(free_name(&safe_name(name), |name| parent.join(name).exists()))

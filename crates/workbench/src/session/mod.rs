@@ -25,7 +25,6 @@ use weft_model::{
     message::{Answer, Event, Question, Request},
 };
 
-pub(crate) use self::browse::safe_name;
 use self::{fonts::Fonts, open::OpenProject, previews::Previews, runs::Run, user::User};
 use crate::{bundle, examples, store::Store};
 

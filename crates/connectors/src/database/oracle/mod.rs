@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use weft_model::{account::server::Server, catalogue::{Column, Listed, Table, TableId}, field::ValueType};
 
-use super::{Agreement, Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Test, Transaction, Value, causes, sql, usual_agreement};
+use super::{Agreement, Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Test, Transaction, Value, sql, usual_agreement};
 use crate::{Access, tls};
 
 const FETCHED_ROWS: u32 = 2000;
@@ -30,7 +30,7 @@ pub async fn connect(access: &Access, server: &Server) -> Result<Box<dyn Driver>
     }
     let config = config.set_transport_connect_timeout(Some(Duration::from_secs(15)));
     let connection = tokio::task::spawn_blocking(move || oracledb::connect(config)).await?;
-    let connection = connection.map_err(|error| match (error.kind(), causes(&error)) {
+    let connection = connection.map_err(|error| match (error.kind(), error.to_string()) {
         (ErrorKind::DbError(_) | ErrorKind::InvalidServiceName(..), cause) => Fault::Login(cause),
         (kind, cause) if matches!(kind, ErrorKind::TlsOperation) || cause.contains("certificate") => Fault::Tls(cause),
         (_, cause) => Fault::Unreachable(cause),
@@ -44,9 +44,9 @@ impl From<oracledb::Error> for Fault {
     fn from(error: oracledb::Error) -> Self {
         match error.kind() {
             // Duplicates, nulls, overflows, wrong numbers and dates, constraints, lengths, and what triggers raise.
-            ErrorKind::DbError(refusal) if matches!(refusal.code(), 1 | 1400 | 1407 | 1426 | 1438 | 1461 | 1722 | 1830..=1865 | 2290..=2292 | 12899 | 20000..=20999) => Self::Row(causes(&error)),
-            ErrorKind::DeadConnection | ErrorKind::NotConnected | ErrorKind::StreamOperation | ErrorKind::UnableToRecover => Self::Lost(causes(&error)),
-            _ => Self::Statement(causes(&error)),
+            ErrorKind::DbError(refusal) if matches!(refusal.code(), 1 | 1400 | 1407 | 1426 | 1438 | 1461 | 1722 | 1830..=1865 | 2290..=2292 | 12899 | 20000..=20999) => Self::Row(error.to_string()),
+            ErrorKind::DeadConnection | ErrorKind::NotConnected | ErrorKind::StreamOperation | ErrorKind::UnableToRecover => Self::Lost(error.to_string()),
+            _ => Self::Statement(error.to_string()),
         }
     }
 }

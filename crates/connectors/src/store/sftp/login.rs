@@ -37,7 +37,8 @@ pub(super) async fn connect(access: &Access, settings: &Sftp, server: &str) -> R
     let socket = TcpStream::connect((&*settings.host, settings.port.unwrap_or(22))).await;
     let socket = socket.map_err(|error| Fault::unreachable(access, server, &error))?;
     _ = socket.set_nodelay(true);
-    let config = client::Config { window_size: 8 << 20, inactivity_timeout: Some(IDLE), ..Default::default() };
+    let mut config = client::Config::default();
+    (config.window_size, config.inactivity_timeout) = (8 << 20, Some(IDLE));
     let shown = Arc::new(Mutex::new(None));
     let check = HostCheck { trusted: settings.host_key.clone(), shown: shown.clone() };
     let connected = client::connect_stream(Arc::new(config), socket, check).await;

@@ -201,7 +201,7 @@ impl Store for Server {
                 page => page.map_err(|error| self.fault(&session, error))?.files,
             };
             for file in files {
-                let name = file.filename.to_string_lossy();
+                let name = file.filename;
                 let is_link = file.attrs.file_type().is_symlink();
                 let facts = if is_link { self.facts(&joined(folder, &name)).await? } else { Some(file.attrs) };
                 entries.extend(facts.filter(|_| name != "." && name != "..").map(|facts| entry_of(&name, &facts)));
