@@ -86,7 +86,9 @@ fn on_window_event(window: &Window, event: &WindowEvent) {
 fn main() -> tauri::Result<()> {
     let (project, page) = (std::env::args_os().nth(1).map(PathBuf::from), Page::default());
     let listener = page.clone();
-    let session = Session::start(project, weft_workbench::home(), move |event| _ = listener.signal(Signal::of(&event)));
+    let session = Session::start(project, weft_workbench::home(), weft_server::for_designer, move |event| {
+        _ = listener.signal(Signal::of(&event))
+    });
     let app = tauri::Builder::default()
         .manage(page)
         .manage(session)

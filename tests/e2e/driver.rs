@@ -54,14 +54,20 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// Starts the designer for a new user, on a project or at the start screen.
+    /// Starts the designer for a new user, on a project that they trust or at the start screen.
     pub fn start(project: Option<&Path>) -> Self {
-        Self::start_at_home(project, Arc::new(TempDir::new().unwrap()))
+        let home = TempDir::new().unwrap();
+        let trusted = Vec::from_iter(project.and_then(|project| project.canonicalize().ok()));
+        std::fs::write(home.path().join("trusted.json"), serde_json::to_vec(&trusted).unwrap()).unwrap();
+        Self::start_at_home(project, Arc::new(home))
     }
 
     pub fn start_at_home(project: Option<&Path>, home: Arc<TempDir>) -> Self {
         let (emit, events) = mpsc::channel();
-        let session = Session::start(project.map(Into::into), home.path().into(), move |event| _ = emit.send(event));
+        let session =
+            Session::start(project.map(Into::into), home.path().into(), weft_server::for_designer, move |event| {
+                _ = emit.send(event)
+            });
         let mut link = Some(Link(session, events));
         let show = move |ui: &mut egui::Ui, designer: &mut Option<Designer>| {
             designer.get_or_insert_with(|| Designer::new(ui, Box::new(link.take().unwrap()))).show(ui);

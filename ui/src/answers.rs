@@ -37,9 +37,9 @@ impl Answers {
         }
     }
 
-    /// After a new preview, every answer may differ.
-    pub fn ask_all_again(&mut self) {
-        self.entries.iter_mut().for_each(|entry| entry.is_sent = false);
+    /// Their answers may differ by now.
+    pub fn ask_again(&mut self, is_stale: impl Fn(&Question) -> bool) {
+        self.entries.iter_mut().filter(|entry| is_stale(&entry.question)).for_each(|entry| entry.is_sent = false);
     }
 
     /// Ends a frame: forgets what it did not ask, and gives the questions to send.

@@ -19,7 +19,14 @@ const FORM_WIDTH: f32 = 408.0;
 type Beside = fn(&mut Ui, &Workspace, &AssetId);
 
 /// The kinds that have more to show than their form.
-const PANELS: &[(AssetKind, Beside)] = &[];
+const PANELS: &[(AssetKind, Beside)] = &[
+    (AssetKind::Account, crate::account::show),
+    (AssetKind::Task, crate::task::show),
+    (AssetKind::Application, crate::hub::show),
+    (AssetKind::Topic, crate::hub::show),
+    (AssetKind::Publication, crate::hub::show),
+    (AssetKind::Subscription, crate::hub::show),
+];
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
     let Some(definition) = workspace.project().definition(id) else { return };

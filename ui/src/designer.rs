@@ -181,7 +181,10 @@ impl Designer {
                 self.welcome = Some(welcome);
                 self.appear(self.remembered.appearance);
             }
-            Event::Opened { folder, location, project } => self.enter(folder, location, *project),
+            Event::Opened { folder, location, project, is_trusted } => {
+                self.enter(folder, location, *project);
+                self.workspace.iter_mut().for_each(|workspace| workspace.is_trusted = is_trusted);
+            }
             Event::Answered { question, answer } => self.outbox.answers.borrow_mut().receive(&question, answer),
             Event::Exported { file, notes } => {
                 self.toasts.add(Diagnostic::note(format!("exported to `{file}`")));

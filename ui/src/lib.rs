@@ -3,6 +3,7 @@
 //! Data flows one way. Panels draw the `Workspace` and put actions in the outbox. After the frame, the actions change
 //! the project, the session is told, and its preview comes back as an event.
 
+mod account;
 mod action;
 mod answers;
 mod canvas;
@@ -15,10 +16,14 @@ mod dock;
 mod fonts;
 mod form;
 mod frame;
+mod http_step;
+mod hub;
 mod mapping;
+mod serving;
 mod settings;
 mod start;
 mod structure;
+mod task;
 mod test;
 mod theme;
 mod variables;

@@ -96,6 +96,9 @@ fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepI
         workspace.edit(Edit::Configure { step: id.clone(), edit });
     }
     show_would_write(ui, workspace, id);
+    if let weft_model::Settings::Http(http) = &step.settings {
+        ui.scope(|ui| crate::http_step::show(ui, workspace, id, http));
+    }
     ui.scope(|ui| composition::show(ui, workspace, pipeline, id));
     if step.settings.kind().about().can_reject {
         const LABEL: &str = "When a row fails";
@@ -196,6 +199,8 @@ pub fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
         workspace
             .edit(Edit::SetParameter { name: free_name("parameter", is_taken), parameter: Some(Parameter::default()) });
     }
+    ui.add_space(space::S);
+    crate::task::show_tasks_of(ui, workspace, &asset.name);
 }
 
 fn show_parameter(ui: &mut Ui, workspace: &Workspace, name: &str, parameter: &Parameter, value: &str) {

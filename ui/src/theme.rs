@@ -192,7 +192,11 @@ impl Colors {
 }
 
 pub fn step_icon(kind: Kind) -> &'static str {
-    let name = kind.about().icon.to_uppercase().replace('-', "_");
+    named_icon(kind.about().icon)
+}
+
+pub fn named_icon(name: &str) -> &'static str {
+    let name = name.to_uppercase().replace('-', "_");
     icon::ICONS.iter().find(|(known, _)| *known == name).map_or(icon::CUBE, |(_, glyph)| glyph)
 }
 

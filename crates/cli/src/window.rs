@@ -51,7 +51,7 @@ pub fn open(project: Option<PathBuf>) -> Result<Status, Diagnostic> {
     }
     let create: eframe::AppCreator = Box::new(|creation| {
         let (context, (emit, events)) = (creation.egui_ctx.clone(), mpsc::channel());
-        let session = Session::start(project, weft_workbench::home(), move |event| {
+        let session = Session::start(project, weft_workbench::home(), weft_server::for_designer, move |event| {
             _ = emit.send(event);
             context.request_repaint();
         });

@@ -22,7 +22,11 @@ pub async fn test(access: &Access) -> Result<String, Diagnostic> {
 
         Purpose::Files => store::test(access).await,
 
-        Purpose::Weft => web::Tasks::open(access).await?.list().await.map(|tasks| format!("Connected. The token opens {} of its tasks.", tasks.len())),
+        Purpose::Weft => web::Tasks::open(access)
+            .await?
+            .list()
+            .await
+            .map(|tasks| format!("Connected. The token opens {} of its tasks.", tasks.len())),
 
         Purpose::Http => web::test(access).await,
         Purpose::Email => email::test(access).await,

@@ -2,11 +2,11 @@
 
 use std::sync::{LazyLock, Once};
 
+use base64::prelude::*;
 use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},
 };
-use base64::prelude::*;
 use tempfile::TempDir;
 use weft_model::Diagnostic;
 
@@ -38,7 +38,9 @@ pub fn authorities(access: &Access, ca_file: &str) -> Result<Vec<CertificateDer<
 
 /// For a library that takes authorities only as a PEM file. It lasts as long as the folder that is given.
 pub fn authorities_in_folder(access: &Access, ca_file: &str, name: &str) -> Result<TempDir, Diagnostic> {
-    let as_pem = |certificate| format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(certificate));
+    let as_pem = |certificate| {
+        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(certificate))
+    };
     let text: String = authorities(access, ca_file)?.into_iter().map(as_pem).collect();
     let written = TempDir::new().and_then(|folder| std::fs::write(folder.path().join(name), text).map(|()| folder));
     written.map_err(|error| access.failure("the trusted authorities cannot be put aside", &error))
@@ -49,6 +51,8 @@ pub fn client_config(access: &Access, ca_file: &str) -> Result<ClientConfig, Dia
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities(access, ca_file)?);
     let builder = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions().map_err(|error| access.failure("TLS cannot be set up", &error))?;
+    let builder = builder
+        .with_safe_default_protocol_versions()
+        .map_err(|error| access.failure("TLS cannot be set up", &error))?;
     Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }

@@ -40,6 +40,7 @@ fn access_for(job: &Job, name: &str, purpose: Purpose, parameters: &Parameters) 
 }
 
 fn resolve(job: &Job, name: &str, connection: &Connection, parameters: &Parameters) -> Result<Access, Diagnostic> {
+    job.require_trust()?;
     let place = || Place { file: Some(AssetId::new(AssetKind::Account, name).path()), ..Place::default() };
     let mut values = serde_json::to_value(connection).expect("settings have text keys only");
     let (form, mut problem, mut vaults) = (connection.form(), None, IndexMap::new());

@@ -18,9 +18,9 @@ use crate::{
 
 /// What a step leaves to be done after success.
 pub enum Effect {
-    File(Move),
+    File(Box<Move>),
     Advance { name: String, mark: Mark },
-    Publish(Publishing),
+    Publish(Box<Publishing>),
     Acknowledge(Arc<Consumption>),
 }
 
@@ -81,7 +81,9 @@ impl Execution {
                 match (effect.file(), &was_read, &self.call) {
                     (Some(file), Some(read), _) if !read.contains(file.path()) => {}
                     // These rows have not landed until the caller's have.
-                    (None, _, Some(call)) if hands_rows_up && !matches!(effect, Effect::Publish(_)) => call.handed_up.lock().push(effect),
+                    (None, _, Some(call)) if hands_rows_up && !matches!(effect, Effect::Publish(_)) => {
+                        call.handed_up.lock().push(effect)
+                    }
                     _ => due.push((step.clone(), effect)),
                 }
             }

@@ -1,25 +1,42 @@
 //! A request and its reply, as a run sees them: a body for Input, and a stream of bytes from Output.
 
-use std::{io::{self, BufReader, Write}, sync::Arc};
+use std::{
+    io::{self, BufReader, Write},
+    sync::Arc,
+};
 
 use arrow::{array::RecordBatch, datatypes::SchemaRef};
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use weft_formats::{ipc::{Decoder, Encoder}, read::SourceFile, spell::to_text, write::{Target, Writer}};
-use weft_model::{Diagnostic, StepId, format::{Format, WriteOptions}, steps::PipelineOutput, task::http::is_header_name};
+use weft_formats::{
+    ipc::{Decoder, Encoder},
+    read::SourceFile,
+    spell::to_text,
+    write::{Target, Writer},
+};
+use weft_model::{
+    Diagnostic, StepId,
+    format::{Format, WriteOptions},
+    steps::PipelineOutput,
+    task::http::is_header_name,
+};
 
 use crate::{
     execution::Context,
     explain::Failure,
-    expression::{Compiled, lone_row, slots::{Slots, as_it_is}},
+    expression::{
+        Compiled, lone_row,
+        slots::{Slots, as_it_is},
+    },
     flow::{Flow, Opened, Shape, from_blocking},
 };
 
 /// Fewer rows than this are not worth another thread.
 const FEW_ROWS: usize = 64;
 /// The server sets these itself.
-const RESERVED_HEADERS: [&str; 5] = ["content-length", "content-encoding", "transfer-encoding", "connection", "weft-run"];
+const RESERVED_HEADERS: [&str; 5] =
+    ["content-length", "content-encoding", "transfer-encoding", "connection", "weft-run"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spelling {
@@ -73,32 +90,55 @@ impl Exchange {
     }
 
     /// The reply where the run has given no piece. `None` if it has no Output.
-    pub fn empty_reply(&self) -> Option<(Head, Vec<u8>)> { self.state.lock().empty.take() }
+    pub fn empty_reply(&self) -> Option<(Head, Vec<u8>)> {
+        self.state.lock().empty.take()
+    }
 
     /// The status and the message that a Stop step has for the caller.
-    pub fn refusal(&self) -> Option<(u16, String)> { self.state.lock().refusal.clone() }
+    pub fn refusal(&self) -> Option<(u16, String)> {
+        self.state.lock().refusal.clone()
+    }
 
     pub(crate) fn refuse(&self, status: u16, message: &str) {
         self.state.lock().refusal.get_or_insert_with(|| (status, message.into()));
     }
 
-    pub(crate) fn reply(self: Arc<Self>, step: PipelineOutput, heading: Heading, rows: Flow, context: &Context) -> Result<Opened, Failure> {
+    pub(crate) fn reply(
+        self: Arc<Self>,
+        step: PipelineOutput,
+        heading: Heading,
+        rows: Flow,
+        context: &Context,
+    ) -> Result<Opened, Failure> {
         let spelling = self.wanted.unwrap_or(Spelling::Text(step.options.format.unwrap_or(Format::Json)));
         let (structure, buffer) = (context.structure(step.structure.as_ref())?, Buffer::default());
         let speller = match spelling {
             Spelling::Arrow => Speller::Arrow(Box::new(Encoder::new(&rows.schema, true)?)),
             Spelling::Text(format) => {
-                let target = Target { name: "the reply".into(), options: WriteOptions { format: Some(format), ..step.options }, structure };
+                let target = Target {
+                    name: "the reply".into(),
+                    options: WriteOptions { format: Some(format), ..step.options },
+                    structure,
+                };
                 let mut writer = Writer::create(&target, Box::new(buffer.clone()), None)?;
                 writer.start(None, &rows.schema)?.into_iter().for_each(|note| context.note(note));
                 Speller::Text(writer, buffer)
             }
         };
         context.rejects.declare(&rows.schema);
-        let replier = Replier { exchange: self, context: context.clone(), heading, spelling, speller: Some(speller), has_begun: false };
-        let sent = stream::try_unfold((replier, rows.batches), async |(mut replier, mut batches)| match batches.try_next().await? {
-            Some(rows) => replier.add(&rows).await.map(|()| Some(((0, rows), (replier, batches)))),
-            None => replier.finish().await.map(|()| None),
+        let replier = Replier {
+            exchange: self,
+            context: context.clone(),
+            heading,
+            spelling,
+            speller: Some(speller),
+            has_begun: false,
+        };
+        let sent = stream::try_unfold((replier, rows.batches), async |(mut replier, mut batches)| {
+            match batches.try_next().await? {
+                Some(rows) => replier.add(&rows).await.map(|()| Some(((0, rows), (replier, batches)))),
+                None => replier.finish().await.map(|()| None),
+            }
         });
         Ok(Opened::new(Shape::Known(rows.schema), sent))
     }
@@ -114,10 +154,15 @@ pub struct Heading {
 impl Heading {
     pub fn new(step: &PipelineOutput, schema: Option<&SchemaRef>, context: &Context) -> Result<Self, Diagnostic> {
         let fields = schema.cloned().unwrap_or_else(|| lone_row().schema());
-        let status = step.status.as_ref().filter(|status| !status.trim().is_empty()).map(|status| context.expression(status, &fields, "/status"));
+        let status = step
+            .status
+            .as_ref()
+            .filter(|status| !status.trim().is_empty())
+            .map(|status| context.expression(status, &fields, "/status"));
         let header = |(place, pair): (usize, &weft_model::steps::http::Pair)| {
             if !is_header_name(&pair.name) || RESERVED_HEADERS.contains(&&*pair.name.to_lowercase()) {
-                return Err(Diagnostic::error(format!("a pipeline cannot set the header `{}`", pair.name)).in_setting(format!("/headers/{place}/name")));
+                return Err(Diagnostic::error(format!("a pipeline cannot set the header `{}`", pair.name))
+                    .in_setting(format!("/headers/{place}/name")));
             }
             Ok((pair.name.clone(), context.slots(&pair.value, &fields, &format!("/headers/{place}/value"))?))
         };
@@ -138,9 +183,14 @@ impl Heading {
             head.status = text.parse().ok().filter(|status| (200..=599).contains(status)).ok_or_else(wrong)?;
         }
         for (name, value) in &self.headers {
-            let Some(value) = row_for(value.uses_row()).map(|row| value.optional(row, as_it_is)).transpose()?.flatten() else { continue };
+            let Some(value) = row_for(value.uses_row()).map(|row| value.optional(row, as_it_is)).transpose()?.flatten()
+            else {
+                continue;
+            };
             if value.contains(|letter: char| letter.is_control() && letter != '\t') {
-                return Err(Diagnostic::error(format!("the header `{name}` would hold a line break or another control character")));
+                return Err(Diagnostic::error(format!(
+                    "the header `{name}` would hold a line break or another control character"
+                )));
             }
             head.headers.push((name.clone(), value));
         }
@@ -152,9 +202,13 @@ impl Heading {
 struct Buffer(Arc<Mutex<Vec<u8>>>);
 
 impl Write for Buffer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> { self.0.lock().write(bytes) }
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().write(bytes)
+    }
 
-    fn flush(&mut self) -> io::Result<()> { Ok(()) }
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 enum Speller {
@@ -211,7 +265,8 @@ impl Replier {
         }
         let (mut speller, own) = (self.speller.take().ok_or(Failure::Cancelled)?, rows.clone());
         let write = move || (speller.write(&own), speller);
-        let (written, speller) = if rows.num_rows() < FEW_ROWS { write() } else { tokio::task::spawn_blocking(write).await? };
+        let (written, speller) =
+            if rows.num_rows() < FEW_ROWS { write() } else { tokio::task::spawn_blocking(write).await? };
         self.speller = Some(speller);
         let (bytes, refused) = written?;
         self.context.reject(rows, refused).await?;
@@ -231,7 +286,8 @@ impl Replier {
 
 pub async fn read_arrow(file: SourceFile, limit: u64) -> Result<Opened, Failure> {
     let name = file.name.clone();
-    let open = move || Decoder::new(BufReader::new(file.open().map_err(|error| Diagnostic::error(error.to_string()))?), limit);
+    let open =
+        move || Decoder::new(BufReader::new(file.open().map_err(|error| Diagnostic::error(error.to_string()))?), limit);
     let failed = move |problem: Diagnostic| Failure::Failed(problem.in_file(&name));
     let decoder = tokio::task::spawn_blocking(open).await?.map_err(&failed)?;
     Ok(Flow::new(decoder.schema(), from_blocking(decoder.map(move |rows| rows.map_err(&failed))).boxed()).into())

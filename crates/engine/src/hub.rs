@@ -7,7 +7,13 @@ use tokio::sync::OnceCell;
 use weft_hub::{Consumption, Fault, Hub, Outcome, Publisher, Sealed, Submission, Subscriber};
 use weft_model::{Diagnostic, Kind, Settings, StepId, run::Written};
 
-use crate::{Job, commit::{Effect, Effects}, execution::Execution, explain::Failure, prepare};
+use crate::{
+    Job,
+    commit::{Effect, Effects},
+    execution::Execution,
+    explain::Failure,
+    prepare,
+};
 
 /// The most events that a run takes, unless its step says otherwise.
 pub const USUAL_EVENTS: u32 = 100_000;
@@ -24,7 +30,9 @@ pub struct Publishing {
 pub struct Consumed(OnceCell<(Arc<Hub>, Vec<Arc<Consumption>>)>);
 
 impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self { Self::Failed(fault.problem) }
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.problem)
+    }
 }
 
 impl Job {
@@ -39,7 +47,9 @@ impl Execution {
     pub async fn consumption_of(&self, subscription: &str) -> Result<Option<Arc<Consumption>>, Failure> {
         let take = async || {
             let mut wanted: IndexMap<String, u32> = IndexMap::new();
-            for step in self.pipeline().steps.values().filter(|step| !step.disabled && step.settings.kind() == Kind::Consume) {
+            for step in
+                self.pipeline().steps.values().filter(|step| !step.disabled && step.settings.kind() == Kind::Consume)
+            {
                 if let Ok(Settings::Consume(step)) = prepare::settings_of(step, &self.parameters) {
                     let most = wanted.entry(step.subscription.0).or_insert(u32::MAX);
                     *most = step.most_events.unwrap_or(USUAL_EVENTS).min(*most);
@@ -75,7 +85,8 @@ pub async fn commit(execution: &Execution, due: Effects) -> Result<Effects, Fail
     for (step, effect) in due {
         match effect {
             Effect::Acknowledge(consumption) => consumed.push(consumption),
-            Effect::Publish(Publishing { publication, publisher, content }) => {
+            Effect::Publish(publishing) => {
+                let Publishing { publication, publisher, content } = *publishing;
                 let new = || (step, Submission { publisher, contents: Vec::new(), key: None });
                 events.entry(publication).or_insert_with(new).1.contents.push(content);
             }
@@ -89,9 +100,14 @@ pub async fn commit(execution: &Execution, due: Effects) -> Result<Effects, Fail
     if !events.is_empty() {
         hub.register(&execution.job.project).await?;
     }
-    let (names, submissions): (Vec<_>, _) = events.into_iter().map(|(name, (step, submission))| ((name, step), submission)).unzip();
+    let (names, submissions): (Vec<_>, _) =
+        events.into_iter().map(|(name, (step, submission))| ((name, step), submission)).unzip();
     for ((name, step), receipt) in names.into_iter().zip(hub.commit(submissions, consumed).await?) {
-        execution.landed.lock().push(Written::elsewhere(step, format_args!("event {} of `{name}`", receipt.event), receipt.rows));
+        execution.landed.lock().push(Written::elsewhere(
+            step,
+            format_args!("event {} of `{name}`", receipt.event),
+            receipt.rows,
+        ));
     }
     Ok(others)
 }

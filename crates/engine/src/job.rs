@@ -1,7 +1,7 @@
 //! What to run, and the handle by which other threads follow it.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -19,7 +19,7 @@ use weft_model::{
     run::{PortCount, Progress},
 };
 
-use crate::{Exchange, Plans};
+use crate::{Exchange, Plans, outputs::resolved};
 
 /// One pipeline of a project, with all that running it needs.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,8 @@ pub struct Job {
     /// The parameters whose values come from outside, and so must not lead a path out of its folder.
     pub from_caller: Vec<String>,
     pub gate: Option<Gate>,
+    /// No account, no request and no file outside the project may be used.
+    pub is_untrusted: bool,
 }
 
 /// Is asked before each effect that cannot be taken back, and may refuse it.
@@ -65,6 +67,23 @@ impl Job {
     pub fn environment_folder(&self) -> Option<PathBuf> {
         let environment = self.environment.as_deref().or(self.project.manifest.default_environment.as_deref());
         Some(environment_folder(self.state.as_ref()?, environment))
+    }
+
+    pub fn require_trust(&self) -> Result<(), Diagnostic> {
+        let problem = || {
+            Diagnostic::error("this reaches outside a project that you have not trusted")
+                .advise("If you know where it comes from, choose \"Trust this project\".")
+        };
+        if self.is_untrusted { Err(problem()) } else { Ok(()) }
+    }
+
+    /// A link may lead out of the project too.
+    pub(crate) fn require_trust_for(&self, path: &Path) -> Result<(), Diagnostic> {
+        if self.is_untrusted && !resolved(path).starts_with(resolved(&self.folder)) {
+            self.require_trust()
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn pass_gate(&self) -> Result<(), Diagnostic> {

@@ -9,12 +9,12 @@ mod commit;
 mod databases;
 mod exchange;
 mod execution;
-mod hub;
 mod explain;
 mod expression;
 mod faults;
 mod files;
 mod flow;
+mod hub;
 mod job;
 mod keys;
 mod mapping;
@@ -45,15 +45,15 @@ mod watermarks;
 
 pub use self::{
     accounts::access,
+    exchange::{Body, Exchange, Head, Piece, Spelling},
     execution::runtime,
     expression::{check_parameter, functions},
     files::matching_files,
-    exchange::{Body, Exchange, Head, Piece, Spelling},
     job::{Control, Gate, Job},
     plan::Plans,
     preview::{Preview, Previewer, check, unpin},
-    variables::with_variables,
-    stores::find_files,
     run::{run, run_here},
+    stores::find_files,
+    variables::with_variables,
     watermarks::Watermarks,
 };

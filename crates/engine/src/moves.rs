@@ -65,7 +65,7 @@ pub fn check(due: Vec<(&StepId, &Move)>, execution: &Execution) -> Result<(), Fa
         Some(to) if !moved.replace => to.exists().await.map_err(|problem| Failure::Failed(problem.in_step(step))),
         _ => Ok(false),
     };
-    let taken: Vec<bool> = block_on(stream::iter(&due).map(|due| is_taken(due)).buffered(AT_ONCE).try_collect())?;
+    let taken: Vec<bool> = block_on(stream::iter(&due).map(is_taken).buffered(AT_ONCE).try_collect())?;
     for (&(step, Move { file, to, .. }), is_taken) in due.iter().zip(taken) {
         let refused = |cause: String, advice: &str| {
             Err(Failure::Failed(Diagnostic::error(cause).advise(advice).in_file(&file.name).in_step(step)))

@@ -19,8 +19,9 @@ use crate::{
 
 pub fn without_unused(rows: Flow, source: &StepId, pipeline: &Pipeline) -> Flow {
     let Some(names) = names_after(source, pipeline) else { return rows };
-    let typed =
-        |old: &arrow::datatypes::FieldRef| if is_among(old.name(), &names) { old.data_type().clone() } else { DataType::Null };
+    let typed = |old: &arrow::datatypes::FieldRef| {
+        if is_among(old.name(), &names) { old.data_type().clone() } else { DataType::Null }
+    };
     let schema = schema_of(rows.schema.fields().iter().map(|old| field(old.name(), typed(old))));
     let blanked = schema.clone();
     let batches = rows.batches.map(move |batch| {

@@ -166,7 +166,7 @@ impl Destination {
 }
 
 /// The path with links followed as far as it exists, so that one file has one path and a link stays a link.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let followed =
         path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
     followed.map_or_else(|| normalised(path), |(start, rest)| normalised(&start.join(rest)))

@@ -279,7 +279,8 @@ impl Counted {
 async fn drive(mut opened: Opened, counted: Arc<Counted>, context: Context) -> Result<(), Failure> {
     let step = &context.pipeline().steps[&context.step];
     // Neither how many rows are rejected nor a watermark must depend on how soon a Limit has had enough.
-    let may_end_early = step.on_error == OnError::Stop && !matches!(step.settings, Settings::Watermark(_) | Settings::Consume(_));
+    let may_end_early =
+        step.on_error == OnError::Stop && !matches!(step.settings, Settings::Watermark(_) | Settings::Consume(_));
     let work = async {
         while let Some((port, batch)) = opened.batches.try_next().await? {
             counted.send(port, batch).await?;

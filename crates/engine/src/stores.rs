@@ -16,7 +16,7 @@ use weft_model::{
 use crate::{
     Job, access,
     execution::{Execution, Mode},
-    files::{is_a_folder, is_mask, matching_files},
+    files::{is_a_folder, is_mask, locate, matching_files},
 };
 
 /// The project's accounts for files.
@@ -62,6 +62,7 @@ impl Stores {
 impl Execution {
     /// The place in a store that a path names, if it is a URL. This connects to nothing.
     pub fn place(&self, path: &str) -> Result<Option<Place>, Diagnostic> {
+        self.job.require_trust_for(&locate(&self.job.folder, path))?;
         let stores = || Stores::of(&self.job, |name, _| self.account(name, Purpose::Files));
         is_url(path).then(|| self.stores.get_or_init(stores).place(path)).transpose()
     }
@@ -71,9 +72,7 @@ impl Execution {
     pub async fn files_at(&self, mask: &str) -> Result<Result<Vec<Found>, Diagnostic>, Diagnostic> {
         match self.place(mask) {
             Err(problem) => Ok(Err(problem)),
-            Ok(None) => {
-                Ok(matching_files(&self.job.folder, mask).map(|files| files.into_iter().map(Found::local).collect()))
-            }
+            Ok(None) => Ok(local_files(&self.job, mask).map(|files| files.into_iter().map(Found::local).collect())),
             Ok(Some(_)) if self.mode == Mode::Check => Ok(Ok(Vec::new())),
             Ok(Some(place)) => {
                 let is_literal = !is_mask(mask) || self.sources.is_listed(&self.job.folder, mask);
@@ -84,7 +83,7 @@ impl Execution {
 
     pub async fn is_folder(&self, path: &str) -> Result<bool, Diagnostic> {
         match self.place(path)? {
-            None => Ok(crate::files::locate(&self.job.folder, path).is_dir()),
+            None => Ok(locate(&self.job.folder, path).is_dir()),
             Some(_) if path.ends_with('/') => Ok(true),
             Some(_) if self.mode == Mode::Check || is_mask(path) => Ok(false),
             Some(place) => Ok(place.stat().await?.is_some_and(|entry| entry.is_folder)),
@@ -116,6 +115,12 @@ impl Found {
     }
 }
 
+fn local_files(job: &Job, mask: &str) -> Result<Vec<SourceFile>, Diagnostic> {
+    job.require_trust_for(&locate(&job.folder, mask))?;
+    let files = matching_files(&job.folder, mask)?;
+    files.iter().try_for_each(|file| job.require_trust_for(&file.path)).map(|()| files)
+}
+
 /// The files, ready to be read in this order.
 pub fn lined_up(found: Vec<Found>) -> Vec<SourceFile> {
     RemoteFile::line_up(&found.iter().filter_map(|found| found.remote.as_ref()).collect::<Vec<_>>());
@@ -125,7 +130,7 @@ pub fn lined_up(found: Vec<Found>) -> Vec<SourceFile> {
 /// The files that a path, mask or URL matches, outside any run. It blocks.
 pub fn find_files(job: &Job, mask: &str) -> Result<Vec<SourceFile>, Diagnostic> {
     if !is_url(mask) {
-        return matching_files(&job.folder, mask);
+        return local_files(job, mask);
     }
     let place = Stores::of(job, |name, connection| access(job, name, connection)).place(mask)?;
     store::wait(find_in_store(place, !is_mask(mask), Mode::Preview))?.map(lined_up)

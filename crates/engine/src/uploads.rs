@@ -51,7 +51,7 @@ impl Uploads {
         // Sending may take long enough for another program to write the same file.
         let work = async {
             check().await?;
-            all().try_for_each_concurrent(AT_ONCE, |upload| send(upload)).await?;
+            all().try_for_each_concurrent(AT_ONCE, &send).await?;
             check().await
         };
         block_on(execution.control.token.run_until_cancelled(work)).unwrap_or(Err(Failure::Cancelled))
@@ -66,7 +66,7 @@ impl Uploads {
             landed.map(|()| upload.written.clone())
         };
         let wanted = self.0.iter().take_while(|_| !has_failed.load(Relaxed));
-        let outcomes: Vec<_> = block_on(stream::iter(wanted).map(|upload| land(upload)).buffered(AT_ONCE).collect());
+        let outcomes: Vec<_> = block_on(stream::iter(wanted).map(land).buffered(AT_ONCE).collect());
         execution.landed.lock().extend(outcomes.iter().flatten().cloned());
         outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
     }

@@ -105,7 +105,8 @@ impl Draft {
 
 fn add_rows(draft: &mut Draft, layout: &Layout, file: SourceFile, options: &ReadOptions) -> Result<(), Fault> {
     let is_text = matches!(options.format.or(Format::of_file(&file.name)), Some(Format::Csv | Format::FixedWidth));
-    let (mut source, meter) = (Source { files: vec![file], options: options.clone(), ..Source::default() }, Meter::default());
+    let (mut source, meter) =
+        (Source { files: vec![file], options: options.clone(), ..Source::default() }, Meter::default());
     if is_text && options.decimal_mark.is_none() && options.date_format.is_none() {
         // The columns say what the values are. A guess could change `1.5` to `1.50` on its way to a text column.
         let fields = source.infer(Extent::Sample, &meter)?.schema;

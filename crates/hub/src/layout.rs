@@ -6,7 +6,7 @@
 use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
 use arrow::{
-    array::{Array, LargeStringArray, RecordBatch, StringBuilder, StringArray},
+    array::{Array, LargeStringArray, RecordBatch, StringArray, StringBuilder},
     datatypes::Schema,
 };
 use weft_formats::{read::Declared, spell::to_json};

@@ -83,7 +83,8 @@ pub(crate) fn reclaim(transaction: &Transaction, position: &mut Position) -> Res
 pub(crate) fn lapsed(database: &Connection, folder: &Path, position: &Position) -> Result<Vec<(i64, Vec<i64>)>, Fault> {
     let select = "SELECT id, holder FROM consumptions
         WHERE subscription = ? AND status = ? AND (holder IS NOT NULL OR expires <= ?)";
-    let open = database.all::<(i64, Option<String>)>(select, [position.id, code(EventStatus::Processing), crate::now()])?;
+    let open =
+        database.all::<(i64, Option<String>)>(select, [position.id, code(EventStatus::Processing), crate::now()])?;
     let is_held = |holder: &String| is_locked(&folder.join(HOLDERS).join(holder));
     let lapsed = open.into_iter().filter(|(_, holder)| !holder.as_ref().is_some_and(is_held));
     lapsed.map(|(id, _)| Ok((id, find(database, position, id)?.1))).collect()

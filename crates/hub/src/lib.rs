@@ -31,6 +31,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
+use self::writer::{Transaction, Writer};
 pub use self::{
     batches::Batches,
     consume::{Consumption, Hold, Published, Wanted},
@@ -42,7 +43,6 @@ pub use self::{
     position::Subscriber,
     publish::{Key, Publisher, Receipt, Submission},
 };
-use self::writer::{Transaction, Writer};
 
 /// How many connections wait for the next reader.
 const IDLE_READERS: usize = 8;

@@ -16,13 +16,8 @@ use crate::{
 };
 
 /// By their numbers in the database. The index of unsettled deliveries holds the first three.
-const STATUSES: [EventStatus; 5] = [
-    EventStatus::Delayed,
-    EventStatus::Processing,
-    EventStatus::Error,
-    EventStatus::Completed,
-    EventStatus::Discarded,
-];
+const STATUSES: [EventStatus; 5] =
+    [EventStatus::Delayed, EventStatus::Processing, EventStatus::Error, EventStatus::Completed, EventStatus::Discarded];
 
 pub fn code(status: EventStatus) -> i64 {
     STATUSES.iter().position(|other| *other == status).unwrap_or_default() as i64
@@ -181,7 +176,8 @@ impl<'a> Position<'a> {
         }
         if status == EventStatus::Delayed {
             // They are ready once more, which the subscriber must hear of.
-            transaction.run("UPDATE subscriptions SET notified = min(notified, ?) WHERE id = ?", [first - 1, self.id])?;
+            transaction
+                .run("UPDATE subscriptions SET notified = min(notified, ?) WHERE id = ?", [first - 1, self.id])?;
         }
         Ok(())
     }

@@ -72,7 +72,9 @@ impl Hub {
         let mut rows = Vec::new();
         while rows.len() < most {
             let Some((_, values)) = stored.read()? else { break };
-            rows.push(values.into_iter().map(|json| if json.is_empty() { Cell::Null } else { cell_of(json) }).collect());
+            rows.push(
+                values.into_iter().map(|json| if json.is_empty() { Cell::Null } else { cell_of(json) }).collect(),
+            );
         }
         let field = |column: &weft_model::hub::Column| weft_model::Field {
             name: column.name.clone(),
@@ -163,12 +165,14 @@ fn listed<'a>(
     };
     let topic = project.name_of_stored(AssetKind::Topic, &topic);
     let tables = project.topics.get(&topic).map_or(&[][..], |topic| &topic.tables);
-    let select = "SELECT name, sum(rows), sum(bytes) FROM parts WHERE event = ? GROUP BY name ORDER BY min(rowid) LIMIT ?";
-    let parts = database.all(select, [id, LISTED_PARTS])?.into_iter().map(|(name, rows, bytes): (String, Option<i64>, i64)| {
-        let table = tables.iter().find(|table| rows.is_some() && table.stored_name() == name);
-        let name = table.map_or(name, |table| table.name.clone());
-        ListedPart { name, rows: rows.map(|rows| rows as u64), bytes: bytes as u64 }
-    });
+    let select =
+        "SELECT name, sum(rows), sum(bytes) FROM parts WHERE event = ? GROUP BY name ORDER BY min(rowid) LIMIT ?";
+    let parts =
+        database.all(select, [id, LISTED_PARTS])?.into_iter().map(|(name, rows, bytes): (String, Option<i64>, i64)| {
+            let table = tables.iter().find(|table| rows.is_some() && table.stored_name() == name);
+            let name = table.map_or(name, |table| table.name.clone());
+            ListedPart { name, rows: rows.map(|rows| rows as u64), bytes: bytes as u64 }
+        });
     let mut subscribers = Vec::new();
     for (name, position) in subscriptions {
         let Some(status) = position.status(database, id)? else { continue };

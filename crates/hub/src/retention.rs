@@ -50,7 +50,8 @@ impl Hub {
             let count = self.expire_topic(&Rule::of(project, name, topic, now), &goes_on)?;
             lost.extend((count > 0).then(|| (name.clone(), count)));
         }
-        let keys = "DELETE FROM keys WHERE (publication, key) IN (SELECT publication, key FROM keys WHERE at < ? LIMIT ?)";
+        let keys =
+            "DELETE FROM keys WHERE (publication, key) IN (SELECT publication, key FROM keys WHERE at < ? LIMIT ?)";
         let drop_keys = move |transaction: &mut Transaction| transaction.run(keys, [now - KEY_DAYS * DAY, AT_A_TIME]);
         while goes_on() && block_on(self.write(drop_keys))? > 0 {}
         self.remove_unused_files(now)?;

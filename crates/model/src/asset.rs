@@ -1,6 +1,10 @@
 //! What every project file shares: its place in the folder, its format version and its spelling as JSON.
 
-use std::{fmt, hash::Hash, path::{Path, PathBuf}};
+use std::{
+    fmt,
+    hash::Hash,
+    path::{Path, PathBuf},
+};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -246,7 +250,11 @@ where
 
 /// The name as a part of a path.
 pub fn safe_name(name: &str) -> String {
-    if is_valid_name(name) { name.into() } else { name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect() }
+    if is_valid_name(name) {
+        name.into()
+    } else {
+        name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
+    }
 }
 
 /// The folder for one environment's local state.

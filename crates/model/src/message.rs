@@ -5,13 +5,17 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Diagnostic, Port, Project, StepId, Test,
+    AssetId, Diagnostic, Port, Project, StepId, Test,
     change::AssetChange,
     form::TextKind,
     history::{RunPage, RunQuery},
+    hub::report::{self, Order},
     preview::{Document, Evaluation, FunctionHelp, Page, Summary},
+    probe::{Found, Probe},
     reversing::{Finding, Inquiry},
     run::{Progress, RunReport},
+    schedule::Schedule,
+    task::trial::{Served, Trial, Tried},
     test::TestResult,
 };
 
@@ -78,6 +82,32 @@ pub enum Request {
     /// Looks among the system's fonts for these characters.
     FindFonts(Vec<char>),
     Remember(Preferences),
+    /// Lets the open project use accounts, the network and files outside its folder.
+    Trust,
+    /// Puts a secret into this computer's keyring.
+    StoreSecret {
+        name: String,
+        value: String,
+    },
+    /// The next preview asks web APIs again.
+    ForgetReplies,
+    /// Sends an HTTP step's first request, whatever its method, and pins the reply.
+    SendOnce(StepId),
+    /// Saves an HTTP step's previewed reply in the project.
+    SampleReply(StepId),
+    /// Each of these is for an environment.
+    Serve(Option<String>, Serving),
+    Hub(Option<String>, Order),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Serving {
+    Start,
+    Stop,
+    /// Starts serving if nothing does.
+    Try(Trial),
+    /// Makes a token for this asset alone.
+    Token(AssetId),
 }
 
 /// What a reload does about changes that have not been saved.
@@ -98,6 +128,7 @@ pub enum Event {
         folder: String,
         location: String,
         project: Box<Project>,
+        is_trusted: bool,
     },
     /// The open project, as its files now are.
     Reloaded(Box<Project>),
@@ -132,6 +163,16 @@ pub enum Event {
     Font(Font),
     /// Sent by a host whose window takes dropped files itself.
     FilesDropped(Vec<String>),
+    Trusted,
+    /// Something outside the project has changed, so previews and answers may differ.
+    Changed(Option<Diagnostic>),
+    /// The path of a reply that has been saved.
+    Sampled(String),
+    Tried(Result<Tried, Diagnostic>),
+    TokenMade {
+        asset: AssetId,
+        secret: String,
+    },
     /// A request could not be met.
     Failed(Diagnostic),
 }
@@ -175,6 +216,12 @@ pub enum Question {
     },
     Structure(Box<Inquiry>),
     Runs(RunQuery),
+    System(Box<Probe>),
+    /// The next times of a schedule, as [`Answer::Parts`].
+    Times(Schedule),
+    /// Each of these is about an environment.
+    Served(Option<String>),
+    Hub(Option<String>, report::Inquiry),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -187,6 +234,9 @@ pub enum Answer {
     Folder(Folder),
     Structure(Finding),
     Runs(RunPage),
+    System(Found),
+    Served(Option<Served>),
+    Hub(report::Finding),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

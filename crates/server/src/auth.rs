@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, StatusCode, header};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use weft_model::AssetId;
-use weft_workbench::tokens::{self, Grant, Token};
+use weft_workbench::tokens::Token;
 
 use crate::{ApiError, Shared};
 
@@ -28,16 +28,10 @@ impl Shared {
     fn token_of(&self, authorization: &str) -> Option<Arc<Token>> {
         let (scheme, credentials) = authorization.split_once(' ')?;
         if scheme.eq_ignore_ascii_case("bearer") {
-            return self.with_secret(credentials.trim());
+            return self.tokens.find(credentials.trim());
         }
         let pair = STANDARD.decode(credentials.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
         let (name, secret) = str::from_utf8(&pair).ok()?.split_once(':')?;
-        self.with_secret(secret).filter(|token| token.name == name)
-    }
-
-    fn with_secret(&self, secret: &str) -> Option<Arc<Token>> {
-        // Comparing hashes takes no longer for a guess that is nearly right.
-        let is_own = || tokens::file_name(secret) == tokens::file_name(&self.own_secret);
-        self.tokens.find(secret).or_else(|| is_own().then(|| Arc::new(Token::new("designer", Grant::All))))
+        self.tokens.find(secret).filter(|token| token.name == name)
     }
 }

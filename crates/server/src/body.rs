@@ -1,6 +1,9 @@
 //! The bodies of requests, within a limit, and of replies. The router has already undone gzip.
 
-use std::{io::{self, Write}, sync::Arc};
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
 
 use axum::{
     body::Body,
@@ -66,9 +69,13 @@ impl Spooled {
 }
 
 impl Remote for Spooled {
-    fn stamp(&self) -> Stamp { Stamp { size: self.length, ..Stamp::default() } }
+    fn stamp(&self) -> Stamp {
+        Stamp { size: self.length, ..Stamp::default() }
+    }
 
-    fn open(self: Arc<Self>) -> Box<dyn Content> { Box::new(io::Cursor::new(self.start.clone())) }
+    fn open(self: Arc<Self>) -> Box<dyn Content> {
+        Box::new(io::Cursor::new(self.start.clone()))
+    }
 }
 
 pub async fn append(file: Option<NamedTempFile>, bytes: Vec<u8>) -> io::Result<NamedTempFile> {
@@ -109,6 +116,8 @@ fn too_large(limit: u64) -> ApiError {
 pub fn streamed() -> (mpsc::Sender<Option<Vec<u8>>>, Body) {
     let (sender, mut pieces) = mpsc::channel::<Option<Vec<u8>>>(1);
     let cut_off = || Some(Err(io::Error::other("the reply is not whole")));
-    let pieces = stream::poll_fn(move |waker| pieces.poll_recv(waker).map(|piece| piece.map_or_else(cut_off, |piece| piece.map(Ok))));
+    let pieces = stream::poll_fn(move |waker| {
+        pieces.poll_recv(waker).map(|piece| piece.map_or_else(cut_off, |piece| piece.map(Ok)))
+    });
     (sender, Body::from_stream(pieces.fuse()))
 }

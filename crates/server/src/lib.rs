@@ -6,19 +6,19 @@ mod auth;
 mod body;
 mod error;
 mod hub;
-mod services;
-mod tasks;
 mod listen;
 mod loaded;
 mod metrics;
 mod routes;
 mod runs;
+mod services;
 mod shared;
+mod tasks;
 pub mod triggers;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -92,7 +92,7 @@ impl Server {
         let (source, loaded) = Source::open(&options)?;
         let claim = serving::claim(&source.state_folder)?;
         let listener = Listener::bind(&options)?;
-        let shared = Arc::new(Shared::new(options, source.state_folder.clone(), loaded)?);
+        let shared = Arc::new(Shared::new(options, source.state_folder.clone(), loaded));
         claim.announce(&shared.folder, &listener.url)?;
         let server = Self { shared: shared.clone(), url: listener.url.clone(), _claim: claim };
         let _within = runtime().enter();
@@ -107,17 +107,26 @@ impl Server {
         &self.url
     }
 
-    /// A token for every task. It is kept nowhere, and ends with this server.
-    pub fn token(&self) -> &str {
-        &self.shared.own_secret
-    }
-
     pub fn shared(&self) -> &Arc<Shared> {
         &self.shared
     }
 
     /// Takes no more calls, waits for the runs that are under way, and cancels those that outlast the grace time.
     pub fn stop(self) {}
+}
+
+/// Serves for the designer: at the usual port, or else at any that is free.
+pub fn for_designer(project: &Path, environment: Option<&str>) -> Result<Box<dyn Send>, Diagnostic> {
+    let mut options = Options {
+        project: project.into(),
+        environment: environment.map(Into::into),
+        grace: Duration::from_secs(2),
+        ..Options::default()
+    };
+    if std::net::TcpListener::bind(options.listen).is_err() {
+        options.listen.set_port(0);
+    }
+    Ok(Box::new(Server::start(options)?))
 }
 
 impl Drop for Server {

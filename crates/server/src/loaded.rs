@@ -1,6 +1,11 @@
 //! The version of the project that is being served, and how a changed one takes its place.
 
-use std::{collections::{BTreeSet, HashMap}, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use weft_engine::Job;
 use weft_hub::{Hub, Publisher, Subscriber};
@@ -41,10 +46,12 @@ impl Loaded {
         };
         require_fit(&any_job)?;
         any_job.plans = Some(Arc::default());
-        let endpoints = project.tasks.keys().filter_map(|name| Some((name.clone(), Endpoint::of(&project, name)?))).collect();
+        let endpoints =
+            project.tasks.keys().filter_map(|name| Some((name.clone(), Endpoint::of(&project, name)?))).collect();
         let publishers = project.publications.keys().map(|name| Ok((name.clone(), Publisher::of(&project, name)?)));
         let subscribers = project.subscriptions.keys().map(|name| Ok((name.clone(), Subscriber::of(&project, name)?)));
-        let (publishers, subscribers) = (publishers.collect::<Result<_, Diagnostic>>()?, subscribers.collect::<Result<_, Diagnostic>>()?);
+        let (publishers, subscribers) =
+            (publishers.collect::<Result<_, Diagnostic>>()?, subscribers.collect::<Result<_, Diagnostic>>()?);
         let hub = any_job.hub()?;
         if !project.topics.is_empty() {
             futures::executor::block_on(hub.register(&project))?;

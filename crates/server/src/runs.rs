@@ -4,9 +4,9 @@ use std::{pin::pin, sync::Arc, time::Instant};
 
 use axum::http::StatusCode;
 use tokio::task::JoinHandle;
-use weft_formats::ipc::TOO_LARGE;
 use tokio_util::sync::CancellationToken;
 use weft_engine::Job;
+use weft_formats::ipc::TOO_LARGE;
 use weft_model::{
     Diagnostic,
     run::{RunReport, Status},
@@ -112,7 +112,9 @@ impl Shared {
         self.metrics.count_run(run.task.as_deref().unwrap_or_default(), report.status, started.elapsed().as_secs_f64());
         self.journal.end(number, report.clone());
         if matches!(report.status, Status::Failed | Status::Invalid) && callers_fault(&run.job, &report).is_none() {
-            let errors = Vec::from_iter(report.diagnostics.iter().filter(|problem| problem.is_error()).map(Diagnostic::to_string));
+            let errors = Vec::from_iter(
+                report.diagnostics.iter().filter(|problem| problem.is_error()).map(Diagnostic::to_string),
+            );
             errors.iter().for_each(|problem| self.say(format_args!("error: run {}: {problem}", run.id)));
             if let Some(handler) = run.after_failure(errors.join("\n")) {
                 self.start(handler);
@@ -131,6 +133,7 @@ pub(crate) fn callers_fault(job: &Job, report: &RunReport) -> Option<ApiError> {
     let is_in_body = |problem: &&Diagnostic| problem.is_error() && problem.place.file.as_deref() == Some(BODY_NAME);
     let problem = report.diagnostics.iter().find(is_in_body)?;
     let line = problem.place.line.map(|line| format!(", line {line}")).unwrap_or_default();
-    let status = if problem.cause.starts_with(TOO_LARGE) { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
+    let status =
+        if problem.cause.starts_with(TOO_LARGE) { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
     Some(ApiError::new(status, format!("{BODY_NAME}{line}: {}", problem.cause)))
 }

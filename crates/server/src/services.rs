@@ -7,7 +7,10 @@ use tokio_util::sync::CancellationToken;
 use weft_engine::Gate;
 use weft_model::{AssetId, Diagnostic, Place, run::Status, task::Trigger};
 
-use crate::{Loaded, Run, Shared, hub, triggers::{Arrival, Outcome, follow_schedule, watch_folder}};
+use crate::{
+    Loaded, Run, Shared, hub,
+    triggers::{Arrival, Outcome, follow_schedule, watch_folder},
+};
 
 /// One asset's work, for one version of the project.
 #[derive(Clone)]
@@ -23,7 +26,9 @@ pub async fn keep_up(shared: Arc<Shared>) {
     while !shared.stopping.is_cancelled() {
         let (loaded, stop) = (reloads.borrow_and_update().clone(), shared.stopping.child_token());
         for id in loaded.project.definition_ids() {
-            shared.work.spawn(Service { shared: shared.clone(), loaded: loaded.clone(), id, stop: stop.clone() }.work());
+            shared
+                .work
+                .spawn(Service { shared: shared.clone(), loaded: loaded.clone(), id, stop: stop.clone() }.work());
         }
         shared.stopping.run_until_cancelled(reloads.changed()).await;
         stop.cancel();
@@ -45,7 +50,10 @@ impl Service {
 
     pub fn tell(&self, problem: Diagnostic) {
         let severity = format!("{:?}", problem.severity).to_lowercase();
-        self.shared.say(format_args!("{severity}: {}", problem.at(Place { asset: Some(self.id.clone()), ..Place::default() })));
+        self.shared.say(format_args!(
+            "{severity}: {}",
+            problem.at(Place { asset: Some(self.id.clone()), ..Place::default() })
+        ));
     }
 
     async fn trigger(&self) -> Result<(), Diagnostic> {
@@ -53,10 +61,21 @@ impl Service {
         match &loaded.project.tasks[&id.name].trigger {
             Trigger::Http(_) => Ok(()),
             Trigger::Schedule(schedule) => {
-                follow_schedule(&job, id, schedule, stop, || async { _ = shared.run(Run::of_task(loaded, &id.name)).await }).await
+                follow_schedule(&job, id, schedule, stop, || async {
+                    _ = shared.run(Run::of_task(loaded, &id.name)).await
+                })
+                .await
             }
             Trigger::Folder(folder) => {
-                watch_folder(&job, id, &folder.watch, stop, |problem| self.tell(problem), |arrival| self.take(arrival, &folder.parameter)).await
+                watch_folder(
+                    &job,
+                    id,
+                    &folder.watch,
+                    stop,
+                    |problem| self.tell(problem),
+                    |arrival| self.take(arrival, &folder.parameter),
+                )
+                .await
             }
         }
     }

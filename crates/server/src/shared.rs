@@ -4,11 +4,7 @@ use std::{collections::HashMap, fmt::Display, path::PathBuf, sync::Arc};
 
 use tokio::sync::{Mutex, Notify, Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use weft_model::Diagnostic;
-use weft_workbench::{
-    history::Journal,
-    tokens::{self, Tokens},
-};
+use weft_workbench::{history::Journal, tokens::Tokens};
 
 use crate::{Loaded, Options, metrics::Metrics};
 
@@ -25,7 +21,6 @@ pub struct Shared {
     pub(crate) ending: CancellationToken,
     pub(crate) current: watch::Sender<Arc<Loaded>>,
     pub(crate) tokens: Tokens,
-    pub(crate) own_secret: String,
     pub(crate) journal: Journal,
     pub(crate) calls: Arc<Semaphore>,
     /// Wakes those who deliver the hub's events.
@@ -35,23 +30,22 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(options: Options, folder: PathBuf, loaded: Loaded) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(options: Options, folder: PathBuf, loaded: Loaded) -> Self {
         let say = options.say.clone();
-        Ok(Self {
+        Self {
             stopping: CancellationToken::new(),
             work: TaskTracker::new(),
             metrics: Metrics::new(),
             ending: CancellationToken::new(),
             current: watch::Sender::new(Arc::new(loaded)),
             tokens: Tokens::at(&folder),
-            own_secret: tokens::new_secret()?,
             journal: Journal::start(folder.clone(), move |problem| say(&format!("warning: {problem}"))),
             calls: Arc::new(Semaphore::new(options.max_calls.min(Semaphore::MAX_PERMITS))),
             published: Notify::new(),
             turns: Default::default(),
             options,
             folder,
-        })
+        }
     }
 
     /// The last good version of the project.

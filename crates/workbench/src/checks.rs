@@ -1,7 +1,12 @@
 //! The problems of the assets that `weft serve` acts on.
 
 use weft_engine::Job;
-use weft_model::{AssetId, AssetKind, Diagnostic, Place, Project, hub::subscription::{Delivery, Runs}, schedule::Schedule, task::Trigger};
+use weft_model::{
+    AssetId, AssetKind, Diagnostic, Place, Project,
+    hub::subscription::{Delivery, Runs},
+    schedule::Schedule,
+    task::Trigger,
+};
 
 use crate::timetable::Timetable;
 

@@ -13,7 +13,7 @@ pub mod testing;
 pub mod timetable;
 pub mod tokens;
 
-pub use session::Session;
+pub use session::{Session, StartServer};
 
 /// The folder for the user's preferences and new projects: `WEFT_HOME`, or else one among the user's data.
 pub fn home() -> std::path::PathBuf {

@@ -51,13 +51,17 @@ impl Timetable {
         }
     }
 
+    /// The next five times, as people read them.
+    pub fn next_spelled(&self) -> Vec<String> {
+        self.times_after(Utc::now())
+            .take(5)
+            .map(|time| time.format("%a %-d %b %Y, %H:%M:%S %Z").to_string().replace(":00 ", " "))
+            .collect()
+    }
+
     pub fn times_after(&self, moment: DateTime<Utc>) -> impl Iterator<Item = DateTime<Tz>> {
         std::iter::successors(self.after(moment), |last| self.after(*last)).map(|time| time.with_timezone(&self.zone))
     }
-}
-
-pub fn zone_names() -> impl Iterator<Item = &'static str> {
-    TZ_VARIANTS.iter().map(|zone| zone.name())
 }
 
 fn zone(name: &str) -> Result<Tz, Diagnostic> {
@@ -65,7 +69,7 @@ fn zone(name: &str) -> Result<Tz, Diagnostic> {
         let named = [std::env::var("TZ").ok(), iana_time_zone::get_timezone().ok()];
         return Ok(named.iter().flatten().find_map(|name| name.parse().ok()).unwrap_or(Tz::UTC));
     }
-    name.parse().map_err(|_| unknown("time zone", name, zone_names()))
+    name.parse().map_err(|_| unknown("time zone", name, TZ_VARIANTS.iter().map(|zone| zone.name())))
 }
 
 fn rule(repeat: &Repeat) -> Result<Rule, Diagnostic> {

@@ -118,14 +118,14 @@ impl Tokens {
 }
 
 /// 256 random bits, which no one can guess, so a quick hash is enough to keep them.
-pub fn new_secret() -> Result<String, Diagnostic> {
+fn new_secret() -> Result<String, Diagnostic> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(|error| Diagnostic::error(format!("there are no random numbers: {error}")))?;
     Ok(format!("weft_{}", hex(&bytes)))
 }
 
 /// The secret's hash, spelled as the name of its file.
-pub fn file_name(secret: &str) -> String {
+fn file_name(secret: &str) -> String {
     hex(&Sha256::digest(secret)) + ".json"
 }
 

@@ -26,6 +26,12 @@ pub enum Dialog {
     Pick(Picker),
     Reverse(Box<Wizard>),
     Revise(Revising),
+    Account(Box<crate::account::Wizard>),
+    /// A table for a topic, from a file.
+    TopicTable {
+        topic: String,
+        path: String,
+    },
     NewProject {
         parent: String,
         name: String,
@@ -56,13 +62,14 @@ impl Dialog {
             Self::FindStep { .. } | Self::FindCommand => {
                 (area.anchor(Align2::CENTER_TOP, vec2(0.0, 112.0)), frame, colors(ui).shadow, 600.0)
             }
-            Self::Reverse(_) => (
+            Self::Reverse(_) | Self::TopicTable { .. } => (
                 area,
                 frame.inner_margin(space::XL),
                 colors(ui).backdrop,
                 (ui.content_rect().width() - 96.0).min(1040.0),
             ),
             Self::Pick(_) | Self::Revise(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 680.0),
+            Self::Account(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 800.0),
             Self::NewProject { .. } => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 440.0),
         };
         let shown = Modal::new(id).area(area).frame(frame).backdrop_color(backdrop).show(ui, |ui| {
@@ -72,12 +79,17 @@ impl Dialog {
                 Self::FindStep { placement, .. } => finder::find_step(ui, placement, workspace, outbox),
                 Self::Reverse(wizard) => workspace.is_none_or(|workspace| wizard.show(ui, workspace)),
                 Self::Revise(revising) => workspace.is_none_or(|workspace| revising.show(ui, workspace)),
+                Self::Account(wizard) => workspace.is_none_or(|workspace| wizard.show(ui, workspace)),
+                Self::TopicTable { topic, path } => {
+                    workspace.is_none_or(|workspace| crate::hub::reverse_table(ui, workspace, topic, path))
+                }
                 Self::Pick(picker) => picker.show(ui, welcome, workspace, outbox),
                 Self::NewProject { parent, name, is_fresh } => new_project(ui, parent, name, is_fresh, outbox),
             }
         });
         // A stray click must not cost the pages of a wizard that have been filled in.
-        let holds_work = matches!(self, Self::Reverse(wizard) if wizard.is_under_way());
+        let holds_work = matches!(self, Self::Reverse(wizard) if wizard.is_under_way())
+            || matches!(self, Self::Account(wizard) if wizard.is_under_way());
         let is_done = shown.inner || (!holds_work && shown.should_close());
         if is_done {
             ui.memory_mut(|memory| memory.stop_text_input());

@@ -6,6 +6,7 @@ use weft_model::{
     StepId,
     edit::{Edit, SettingEdit},
     format::Format,
+    hub::report::Order,
     message::{Answer, Entry, EntryKind, Folder, Question, Request, Welcome},
     reversing::Recipe,
 };
@@ -41,6 +42,12 @@ pub enum Purpose {
     Sample {
         structure: String,
     },
+    TopicTable {
+        topic: String,
+    },
+    Publish {
+        publication: String,
+    },
     Setting {
         step: StepId,
         pointer: String,
@@ -59,7 +66,8 @@ impl Purpose {
             Self::Export => ("Export the project as one file", "Save"),
             Self::Setting { writes: true, .. } => ("Choose the file to write", "Choose"),
             Self::Reverse(_) => ("Choose a sample or a schema", "Choose"),
-            Self::Sample { .. } => ("Choose a sample", "Choose"),
+            Self::Sample { .. } | Self::TopicTable { .. } => ("Choose a sample", "Choose"),
+            Self::Publish { .. } => ("Choose the file to publish", "Publish"),
             Self::Read | Self::Setting { .. } => ("Choose the file to read", "Choose"),
         }
     }
@@ -236,6 +244,11 @@ impl Picker {
             Purpose::Sample { structure } => workspace
                 .into_iter()
                 .for_each(|workspace| Revising::add_sample(workspace, &structure, workspace.relative(&path))),
+            Purpose::TopicTable { topic } => outbox.act(Dialog::TopicTable { topic, path }),
+            Purpose::Publish { publication } => outbox.act(Request::Hub(
+                workspace.and_then(Workspace::named_environment),
+                Order::PublishFile { publication, path },
+            )),
             Purpose::Setting { step, pointer, .. } => workspace.into_iter().for_each(|workspace| {
                 let edit = SettingEdit::Set { pointer: pointer.clone(), value: workspace.relative(&path).into() };
                 workspace.edit(Edit::Configure { step: step.clone(), edit });

@@ -8,6 +8,7 @@ mod runs;
 pub mod table;
 mod tree;
 
+pub use self::table::show_page;
 use egui::{Id, Popup, Ui};
 use egui_phosphor::regular as icon;
 use weft_model::{

@@ -1,5 +1,6 @@
 //! Draws any [`Form`]. Nothing here knows a kind of step.
 
+mod accounts;
 mod completion;
 mod condition;
 mod expression;

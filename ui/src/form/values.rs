@@ -76,18 +76,19 @@ impl FormView<'_> {
             TextKind::Plain | TextKind::NewName | TextKind::PortName => {
                 self.input(ui, spot).hint(&default_hint(spot.setting)).live(ui, current)
             }
+            TextKind::Account => self.account_name(ui, spot, current),
+            TextKind::Table => self.table_name(ui, spot, current),
             TextKind::Field
             | TextKind::RightField
             | TextKind::Structure
             | TextKind::Mapping
-            | TextKind::Account
             | TextKind::Task
             | TextKind::Application
             | TextKind::Topic
             | TextKind::Publication
             | TextKind::Subscription
             | TextKind::Environment
-            | TextKind::TopicTable | TextKind::Table
+            | TextKind::TopicTable
             | TextKind::Records
             | TextKind::Sheet => {
                 let items = self.names(spot, kind);
@@ -112,6 +113,8 @@ impl FormView<'_> {
             (TextKind::Environment, _) => {
                 self.workspace.project().manifest.environments.keys().map(Item::new).collect()
             }
+            (TextKind::TopicTable, _) => self.topic_tables(),
+            (TextKind::Task, _) if let Some(tasks) = self.tasks_elsewhere(spot) => tasks,
             _ if let Some(named) = kind.named() => {
                 let project = self.workspace.project();
                 let mut assets = project.assets(named);
@@ -136,7 +139,7 @@ impl FormView<'_> {
         named.chain(whole).collect()
     }
 
-    fn show_select(&self, ui: &mut Ui, spot: &Spot, mut options: Vec<(Item, Value)>, value: &Value) {
+    pub(super) fn show_select(&self, ui: &mut Ui, spot: &Spot, mut options: Vec<(Item, Value)>, value: &Value) {
         if spot.setting.optional {
             options.insert(0, (Item::new(default_hint(spot.setting)), Value::Null));
         }

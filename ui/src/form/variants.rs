@@ -29,7 +29,12 @@ impl FormView<'_> {
         let (spots, before) = (self.spots(&choice.settings, &spot.pointer, spot.number), self.edits.borrow().len());
         if !spots.is_empty() {
             ui.add_space(space::XS);
-            indented(ui, |ui| self.show_settings(ui, spots));
+            indented(ui, |ui| {
+                self.show_settings(ui, spots);
+                if choice.value == "keyring" {
+                    self.offer_keyring(ui, spot);
+                }
+            });
         }
         if spot.value.is_null() && self.edits.borrow().len() > before {
             self.set(&spot.pointer, choice.blank(tag));

@@ -33,6 +33,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
         .exact_size(size::TOP_BAR)
         .show(ui, |ui| top_bar::show(ui, workspace));
     show_unsaved(ui, workspace);
+    show_untrusted(ui, workspace);
     let mut sized = |ui: &mut Ui, name: &str, panel: Panel, usual: f32, range: Rangef, contents: &dyn Fn(&mut Ui)| {
         let size = preferences.panel_sizes.get(name).copied().unwrap_or(usual);
         let shown = panel.resizable(true).default_size(size).size_range(range).show(ui, |ui| confined(ui, contents));
@@ -177,6 +178,26 @@ fn show_unsaved(ui: &mut Ui, workspace: &Workspace) {
             icon_label(ui, icon::WARNING, colors.error);
             short_label(ui, &whereabouts(problem), text::strong(), colors.text);
             short_label(ui, &capitalized(&problem.cause), text::body(), colors.text);
+        });
+    });
+}
+
+fn show_untrusted(ui: &mut Ui, workspace: &Workspace) {
+    if workspace.is_trusted {
+        return;
+    }
+    let colors = colors(ui);
+    let frame = Frame::new().fill(colors.tint(colors.warning)).inner_margin(egui::vec2(space::L, 0.0));
+    Panel::top("untrusted").frame(frame).resizable(false).exact_size(size::TOP_BAR).show(ui, |ui| {
+        let trust = |ui: &mut Ui| {
+            if Button::new("Trust this project").icon(icon::SHIELD_CHECK).show(ui).clicked() {
+                workspace.act(Request::Trust);
+            }
+        };
+        bar(ui, size::TOP_BAR, trust, |ui| {
+            icon_label(ui, icon::SHIELD_WARNING, colors.warning);
+            let words = "This project came from elsewhere. Until you trust it, it uses no account, no network and no file outside its folder.";
+            short_label(ui, words, text::body(), colors.text);
         });
     });
 }

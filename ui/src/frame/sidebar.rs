@@ -6,13 +6,15 @@ use egui::{
 use egui_phosphor::regular as icon;
 use weft_model::{
     AssetId, AssetKind, Diagnostic, Kind, Step,
+    account::Purpose,
     change::AssetChange,
     field::free_name,
-    steps::{Family, RunMapping, RunPipeline},
+    steps::{CallTask, Consume, Family, Publish, RunMapping, RunPipeline},
 };
 
 use super::{full_title_of, title_of};
 use crate::{
+    account::System,
     action::{Placement, ProjectAction},
     canvas::DraggedStep,
     command::Command,
@@ -31,6 +33,8 @@ struct Sidebar {
     search: String,
     /// The asset whose name is being typed, and whether its box has been given the keyboard.
     renaming: Option<(AssetId, bool)>,
+    /// The accounts whose tables are shown.
+    unfolded: Vec<String>,
 }
 
 pub fn show(ui: &mut Ui, workspace: &Workspace) {
@@ -82,7 +86,9 @@ impl Sidebar {
 
     fn show_assets(&mut self, ui: &mut Ui, workspace: &Workspace, kind: AssetKind) {
         let mut assets = workspace.project().assets(kind);
-        assets.retain(|asset| self.matches(title_of(asset)));
+        assets.retain(|asset| {
+            self.matches(title_of(asset)) || (kind == AssetKind::Account && self.unfolded.contains(&asset.name))
+        });
         let new = Command::making(kind);
         let is_basic =
             matches!(kind, AssetKind::Pipeline | AssetKind::Mapping | AssetKind::Structure | AssetKind::Account);
@@ -133,6 +139,34 @@ impl Sidebar {
         }
         if !is_broken && asset.kind != AssetKind::Project {
             self.offer_changes(&response, workspace, &asset);
+        }
+        if asset.kind == AssetKind::Account
+            && workspace.project().accounts_for(Purpose::Database).any(|name| name == asset.name)
+        {
+            self.offer_tables(ui, workspace, &asset.name, &response);
+        }
+    }
+
+    fn offer_tables(&mut self, ui: &mut Ui, workspace: &Workspace, account: &str, row: &Response) {
+        let is_unfolded = self.unfolded.iter().any(|name| name == account);
+        let (glyph, verb) = if is_unfolded { (icon::CARET_DOWN, "Hide") } else { (icon::CARET_RIGHT, "Show") };
+        let label = format!("{verb} the tables of {account}");
+        if IconButton::new(glyph, &label)
+            .small()
+            .show_at(ui, row.rect.right_center() - vec2(space::M, 0.0), row.id.with("tables"))
+            .clicked()
+        {
+            self.unfolded.retain(|name| name != account);
+            self.unfolded.extend((!is_unfolded).then(|| account.to_owned()));
+        }
+        if let Some(system) = System::of(workspace, account).filter(|_| is_unfolded) {
+            let indented = Frame::new().inner_margin(Margin { left: space::L as i8, ..Margin::ZERO });
+            if let Some(table) = indented.show(ui, |ui| system.list_tables(ui, &self.search, None)).inner {
+                workspace.act(ProjectAction::AddStep {
+                    step: Box::new(system.reader(&table)),
+                    placement: Placement::default(),
+                });
+            }
         }
     }
 
@@ -265,6 +299,17 @@ fn step_of(workspace: &Workspace, asset: &AssetId) -> Option<Step> {
     }
     if let Some(child) = workspace.project().pipelines.get(&asset.name).filter(|_| asset.kind == AssetKind::Pipeline) {
         return Some(Step::new(&asset.name, RunPipeline::of(&asset.name, child)));
+    }
+    let name = || asset.name.as_str();
+    match asset.kind {
+        AssetKind::Task => return Some(Step::new(name(), CallTask { task: name().into(), ..CallTask::default() })),
+        AssetKind::Publication => {
+            return Some(Step::new(name(), Publish { publication: name().into(), ..Publish::default() }));
+        }
+        AssetKind::Subscription => {
+            return Some(Step::new(name(), Consume { subscription: name().into(), ..Consume::default() }));
+        }
+        _ => {}
     }
     let structure = workspace.project().structures.get(&asset.name).filter(|_| asset.kind == AssetKind::Structure)?;
     Some(structure.reader(&asset.name))

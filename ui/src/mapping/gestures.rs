@@ -142,6 +142,17 @@ pub fn take_dropped_step(ui: &Ui, workspace: &Workspace, screen: Rect, middle: f
             let structure = read.structure.as_ref().map(ToString::to_string);
             edit(workspace, MappingEdit::AddTarget { name: dragged.0.name.clone(), format: Format::Json, structure });
         }
+        Settings::ReadTable(read) if pointer.x > middle && !read.table.is_empty() => {
+            let write = weft_model::steps::WriteTable {
+                account: read.account.clone(),
+                table: read.table.clone(),
+                ..Default::default()
+            };
+            workspace.act(ProjectAction::AddStep {
+                step: Box::new(weft_model::Step::new("", write)),
+                placement: Placement::default(),
+            });
+        }
         _ => {
             workspace.act(ProjectAction::AddStep { step: Box::new(dragged.0.clone()), placement: Placement::default() })
         }

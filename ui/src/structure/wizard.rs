@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, Frame, Id, Label, Panel, Rect, RichText, ScrollArea, Stroke, StrokeKind, Ui, UiBuilder, vec2};
+use egui::{Frame, Id, Label, Panel, Rect, RichText, ScrollArea, Stroke, StrokeKind, Ui, UiBuilder, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     AssetId, AssetKind, Severity, Structure,
@@ -26,10 +26,7 @@ use crate::{
     action::{Placement, ProjectAction},
     dialog::{Dialog, Purpose},
     theme::{colors, radius, size, space, text},
-    widgets::{
-        Button, Input, Item, Select, bar, empty_state, label, paint_icon, paint_line, problem_card, prose, scrolled,
-        switch,
-    },
+    widgets::{Button, Input, Item, Select, bar, empty_state, problem_card, prose, scrolled, stages, switch},
     wording::counted,
     workspace::Workspace,
 };
@@ -99,7 +96,7 @@ impl Wizard {
     /// Tells whether it is done.
     pub fn show(&mut self, ui: &mut Ui, workspace: &Workspace) -> bool {
         let replies = self.inquire(workspace);
-        self.show_stages(ui);
+        stages(ui, "New structure", &STAGES.map(|(_, name)| name), self.stage as usize);
         ui.add_space(space::XS);
         let height = (ui.content_rect().height() - 200.0).clamp(280.0, 520.0);
         let (_, body) = ui.allocate_space(vec2(ui.available_width(), height));
@@ -158,40 +155,6 @@ impl Wizard {
         {
             draft.structure = Arc::new(changed);
         }
-    }
-
-    fn show_stages(&self, ui: &mut Ui) {
-        let colors = colors(ui);
-        let stages = |ui: &mut Ui| {
-            for (number, (stage, name)) in STAGES.into_iter().enumerate().rev() {
-                let is_current = stage == self.stage;
-                label(
-                    ui,
-                    name,
-                    if is_current { text::strong() } else { text::body() },
-                    if is_current { colors.text } else { colors.weak },
-                );
-                let (_, dot) = ui.allocate_space(vec2(20.0, 20.0));
-                let (fill, ink) =
-                    if is_current { (colors.accent, colors.on_accent) } else { (colors.hover, colors.weak) };
-                ui.painter().circle_filled(dot.center(), dot.width() / 2.0, fill);
-                match stage < self.stage {
-                    true => paint_icon(ui.painter(), dot.center(), icon::CHECK, 12.0, colors.good),
-                    false => {
-                        _ = paint_line(
-                            ui.painter(),
-                            dot,
-                            Align2::CENTER_CENTER,
-                            &(number + 1).to_string(),
-                            text::caption(),
-                            ink,
-                        )
-                    }
-                }
-                ui.add_space(space::L);
-            }
-        };
-        bar(ui, size::ROW, stages, |ui| _ = label(ui, "New structure", text::title(), colors.text));
     }
 
     fn browse(&self, workspace: &Workspace) {

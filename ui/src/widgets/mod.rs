@@ -6,6 +6,7 @@ mod input;
 mod notice;
 mod row;
 mod select;
+mod stages;
 
 use egui::{
     Align, Align2, Color32, FontId, Id, Layout, Painter, Pos2, Rect, Response, RichText, Sense, Stroke, StrokeKind, Ui,
@@ -21,6 +22,7 @@ pub use self::{
     notice::{empty_state, problem_card, prose},
     row::{Row, TreeRow, fold, menu, menu_divider},
     select::{Item, Select, pick_list},
+    stages::stages,
 };
 use crate::theme::{colors, radius, size, space, text};
 

@@ -157,7 +157,7 @@ impl Workspace {
                 (_, DockTab::Field) => self.dock = DockTab::Data,
                 _ => {}
             }
-            (self.active, self.focus, self.chosen_port) = (Some(asset), Default::default(), None);
+            (self.active, self.focus, self.chosen_port, self.tried) = (Some(asset), Default::default(), None, None);
             self.set_selection(Selection::default());
             self.preview.summary = Summary::default();
             (self.preview.first_valid, self.preview.is_stale) = (self.preview.asked + 1, true);

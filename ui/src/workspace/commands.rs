@@ -26,7 +26,7 @@ impl Workspace {
             Command::Undo => self.document.can_undo(),
             Command::Redo => self.document.can_redo(),
             Command::Cancel => self.runs.current.is_some(),
-            Command::SaveAsTest => self.launch().is_some(),
+            Command::SaveAsTest | Command::Expose => self.launch().is_some(),
             Command::RunTests => !self.project().assets(AssetKind::Test).is_empty(),
             Command::Variables
             | Command::NewPipeline
@@ -67,7 +67,12 @@ impl Workspace {
             Command::SaveAsTest => self.act(Request::DraftTest),
             Command::RunTests => self.run_all_tests(),
             Command::Cancel => self.act(Request::Cancel),
-            Command::RefreshPreview => self.invalidate(),
+            Command::RefreshPreview => {
+                self.act(Request::ForgetReplies);
+                self.invalidate();
+            }
+            Command::Expose => self.launch().into_iter().for_each(|launch| crate::task::expose(self, &launch.pipeline)),
+            Command::New(AssetKind::Account) => self.act(Dialog::Account(Box::default())),
             Command::Variables => self.open(AssetId::project()),
             Command::NewMapping => self.new_mapping()?,
             Command::AutoMap | Command::Delete | Command::Rename | Command::Parameters if self.mapping().is_some() => {
@@ -166,6 +171,10 @@ impl Workspace {
         let name = free_name(&wanted.name, |name| self.project().has_name(wanted.kind, name));
         let id = AssetId::new(wanted.kind, name);
         self.put(AssetChange::Definition(id.clone(), Some(definition)), None)?;
+        self.document.change(None, |project| {
+            project.keep_store(&id, None);
+            Ok(())
+        })?;
         self.open(id);
         self.renaming = wanted.name == wanted.kind.word();
         Ok(())

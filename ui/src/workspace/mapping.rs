@@ -2,17 +2,20 @@
 
 use egui::Id;
 use weft_model::{
-    AssetId, AssetKind, Diagnostic, Mapping, Place, Settings, Step,
+    AssetId, AssetKind, Diagnostic, Kind, Mapping, Place, Settings, Step, Structure,
     change::AssetChange,
     edit::{Edit, SettingEdit},
     field::free_name,
     format::Format,
+    mapping::TargetNode,
     mapping::{End, MappingEdit, NodeEdit, Part},
+    probe::{Found, Subject},
     steps::Family,
 };
 
 use super::Workspace;
 use crate::{
+    account::System,
     command::Command,
     dock::DockTab,
     mapping::{MappingAction, Pick, node_of},
@@ -116,13 +119,45 @@ impl Workspace {
                 added.filter(|_| is_blank).into_iter().for_each(|name| self.pick(Some(Pick::End(End::Source(name)))));
                 Ok(())
             }
-            Family::Target if step.settings.kind().fits_mapping() => self.edit_mapping(
-                MappingEdit::AddTarget { name: "output".into(), format: Format::Csv, structure: None },
-                None,
-            ),
+            Family::Target
+                if let Settings::WriteTable(write) = &step.settings
+                    && !write.table.is_empty() =>
+            {
+                self.awaited_target = Some(write.clone());
+                Ok(())
+            }
+            Family::Target if step.settings.kind().fits_mapping() => self.add_target("output", step, None),
             _ => Err(Diagnostic::warning("a mapping holds only sources and targets")
                 .advise("Select a target's list to filter, group or sort it, or use this step in a pipeline.")),
         }
+    }
+
+    fn add_target(&mut self, name: &str, step: Step, structure: Option<&Structure>) -> Result<(), Diagnostic> {
+        self.edit_mapping(MappingEdit::AddTarget { name: name.into(), format: Format::Csv, structure: None }, None)?;
+        let Some((name, mapping)) = self.mapping().filter(|_| step.settings.kind() != Kind::WriteFile) else {
+            return Ok(());
+        };
+        let (name, mut mapping) = (name.to_owned(), mapping.clone());
+        if let Some(target) = mapping.targets.values_mut().next_back() {
+            target.write = Step::new("", step.settings);
+            let columns = structure.iter().flat_map(|structure| &structure.root.children);
+            let children: Vec<_> =
+                columns.map(|column| TargetNode { name: column.name.clone(), ..TargetNode::default() }).collect();
+            target.rows.iter_mut().filter(|_| !children.is_empty()).for_each(|row| row.children.clone_from(&children));
+        }
+        self.put(AssetChange::Mapping(name, Some(mapping)), None)
+    }
+
+    pub(super) fn add_awaited_target(&mut self) -> Result<(), Diagnostic> {
+        let Some(write) = self.awaited_target.clone() else { return Ok(()) };
+        let Some(found) =
+            System::of(self, &write.account).and_then(|system| system.ask(Subject::Table(write.table.0.clone())))
+        else {
+            return Ok(());
+        };
+        self.awaited_target = None;
+        let Found::Table(table, _) = found? else { return Ok(()) };
+        self.add_target(&table.id.name, Step::new("", write), Some(&table.structure()))
     }
 
     pub(super) fn reveal_in_mapping(&mut self, place: &Place) {

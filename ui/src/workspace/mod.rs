@@ -14,11 +14,13 @@ use weft_model::{
     AssetId, AssetKind, Diagnostic, Field, Pipeline, Port, Project, StepId,
     edit::Edit,
     mapping::MappingEdit,
-    message::{Event, Launch, Request},
+    message::{Event, Launch, Question, Request},
     pipeline::OUT,
     preview::{FunctionHelp, Summary},
     project::Parameter,
     run::{PortCount, Progress, RunReport, Status},
+    steps::WriteTable,
+    task::trial::Tried,
 };
 
 use self::document::Document;
@@ -26,8 +28,10 @@ use crate::{
     Host,
     action::{Action, Outbox, ProjectAction, Selection},
     canvas::Canvas,
+    dialog::Dialog,
     dock::DockTab,
     mapping::{Focus, MappingAction},
+    structure::Wizard,
     wording::{counted, duration},
 };
 
@@ -55,6 +59,13 @@ pub struct Workspace {
     pub preview: Previewing,
     pub runs: Runs,
     pub tests: testing::Tests,
+    pub is_trusted: bool,
+    /// The last call that was tried, once it has been answered.
+    pub tried: Option<Result<Tried, Diagnostic>>,
+    /// The token that was just made, and what it opens.
+    pub token: Option<(AssetId, String)>,
+    /// A table that becomes a mapping's target once its columns are known.
+    awaited_target: Option<WriteTable>,
 }
 
 #[derive(Default)]
@@ -126,6 +137,10 @@ impl Workspace {
             preview: Previewing::default(),
             runs: Runs::default(),
             tests: Default::default(),
+            is_trusted: false,
+            tried: None,
+            token: None,
+            awaited_target: None,
         };
         first.into_iter().for_each(|asset| workspace.open(asset));
         workspace
@@ -168,6 +183,11 @@ impl Workspace {
         let manifest = &self.project().manifest;
         let chosen = self.environment.as_ref().filter(|name| manifest.environments.contains_key(*name));
         chosen.or(manifest.default_environment.as_ref()).map(String::as_str)
+    }
+
+    /// The environment, as a message names it.
+    pub fn named_environment(&self) -> Option<String> {
+        self.environment().map(Into::into)
     }
 
     pub fn launch(&self) -> Option<Launch> {
@@ -258,15 +278,28 @@ impl Workspace {
             Event::NotSaved(problem) => self.saving.problem = Some(problem),
             Event::Previewed { number, summary } if number >= self.preview.first_valid => {
                 (self.preview.summary, self.preview.answered) = (summary, number);
-                self.outbox.answers.borrow_mut().ask_all_again();
+                self.outbox.answers.borrow_mut().ask_again(|question| !matches!(question, Question::System(_)));
             }
+            Event::Trusted | Event::Changed(_) => {
+                self.is_trusted |= event == Event::Trusted;
+                self.preview.refresh();
+                self.outbox.answers.borrow_mut().ask_again(|_| true);
+                if let Event::Changed(Some(note)) = event {
+                    self.act(Action::Report(note));
+                }
+            }
+            Event::Sampled(path) => self.act(Dialog::Reverse(Wizard::with_files(Default::default(), [path]))),
+            Event::Tried(tried) => self.tried = Some(tried),
+            Event::TokenMade { asset, secret } => self.token = Some((asset, secret)),
             Event::Tested(result) => self.take_test_result(result),
             Event::TestDrafted { test, notes } => self.take_drafted_test(*test, notes),
             Event::Progressed(progress) => self.runs.current.iter_mut().for_each(|run| run.1 = progress.clone()),
             Event::Finished { started_at, report } if self.runs.current.take().is_some() => {
                 if let (Status::Done, false) = (report.status, self.dock == DockTab::Runs) {
                     let files = match &report.written[..] {
+                        [only] if !only.is_file() => only.path.clone(),
                         [only] => format!("`{}`", self.relative(&only.path)),
+                        all if all.iter().any(|written| !written.is_file()) => counted(all.len() as u64, "target"),
                         all => counted(all.len() as u64, "file"),
                     };
                     let cause = format!("the run wrote {files} in {}", duration(report.milliseconds));
@@ -275,7 +308,7 @@ impl Workspace {
                     self.dock = DockTab::Runs;
                 }
                 self.runs.finished.push((started_at, report));
-                self.outbox.answers.borrow_mut().ask_all_again();
+                self.outbox.answers.borrow_mut().ask_again(|_| true);
                 // The run may have written what the pipeline reads.
                 self.preview.is_stale = true;
             }
@@ -299,6 +332,7 @@ impl Workspace {
 
     /// Tells the session what this frame changed, and asks for a preview if the last one is out of date.
     pub fn end_frame(&mut self, ctx: &egui::Context, host: &dyn Host) {
+        self.add_awaited_target().unwrap_or_else(|problem| self.act(Action::Report(problem)));
         self.document.end_frame(ctx.memory(|memory| memory.focused()));
         self.send_changes(host);
         let launch = self.launch();

@@ -133,7 +133,8 @@ impl<'a> Value<'a> {
 
     /// The content of a column that is meant for JSON, and may hold any text.
     pub fn json_or_text(text: &'a str) -> Self {
-        serde_json::from_str::<&serde_json::value::RawValue>(text).map_or(Self::Text(text.into()), |json| Self::Json(json.get().into()))
+        serde_json::from_str::<&serde_json::value::RawValue>(text)
+            .map_or(Self::Text(text.into()), |json| Self::Json(json.get().into()))
     }
 
     /// A value of a catalogue that is a whole number.

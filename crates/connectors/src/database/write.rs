@@ -123,10 +123,16 @@ impl Writing {
         let counts = match self.mode {
             WriteMode::Delete => driver.delete(&by_key, &keys).await?,
             _ if changing.columns.len() > changing.keys => driver.update(&changing, &changes).await?,
-            _ => driver.find(&by_key, &keys, &by_key.columns[0]).await?.iter().map(|found| found.is_some().into()).collect(),
+            _ => driver
+                .find(&by_key, &keys, &by_key.columns[0])
+                .await?
+                .iter()
+                .map(|found| found.is_some().into())
+                .collect(),
         };
         let (missing, matched): (Vec<usize>, Vec<usize>) = (0..counts.len()).partition(|row| counts[*row] == 0);
-        let identities = match self.identity.as_ref().filter(|_| !matched.is_empty() && self.mode != WriteMode::Delete) {
+        let identities = match self.identity.as_ref().filter(|_| !matched.is_empty() && self.mode != WriteMode::Delete)
+        {
             Some(identity) => driver.find(&by_key, &rows_at(&keys, &matched)?, identity).await?,
             None => vec![None; matched.len()],
         };

@@ -52,7 +52,12 @@ pub struct Calls {
 
 impl Calls {
     pub fn new(job: &Job) -> Self {
-        Self { exchange: job.exchange.clone(), plans: job.plans.clone().unwrap_or_default(), started: 0.into(), too_deep: false.into() }
+        Self {
+            exchange: job.exchange.clone(),
+            plans: job.plans.clone().unwrap_or_default(),
+            started: 0.into(),
+            too_deep: false.into(),
+        }
     }
 
     /// From then on nothing is rejected or tried again, or each of the levels would multiply the work.

@@ -236,20 +236,20 @@ impl Caller {
     }
 }
 
-    /// Sends the rows of the children that failed to the rejects port, which takes none until the step is open.
-    pub fn reject(failed: Vec<(Spool, Diagnostic)>, has_no_fields: bool, context: &Context) -> Items<(usize, RecordBatch)> {
-        let context = context.clone();
-        let send = async move {
-            for (rows, problem) in failed {
-                let mut batches = if has_no_fields { stream::iter([Ok(lone_row())]).boxed() } else { rows.replay() };
-                while let Some(rows) = batches.try_next().await? {
-                    context.reject(&rows, (0..rows.num_rows()).map(|row| (row, problem.clone())).collect()).await?;
-                }
+/// Sends the rows of the children that failed to the rejects port, which takes none until the step is open.
+pub fn reject(failed: Vec<(Spool, Diagnostic)>, has_no_fields: bool, context: &Context) -> Items<(usize, RecordBatch)> {
+    let context = context.clone();
+    let send = async move {
+        for (rows, problem) in failed {
+            let mut batches = if has_no_fields { stream::iter([Ok(lone_row())]).boxed() } else { rows.replay() };
+            while let Some(rows) = batches.try_next().await? {
+                context.reject(&rows, (0..rows.num_rows()).map(|row| (row, problem.clone())).collect()).await?;
             }
-            Ok(None)
-        };
-        stream::once(send).try_filter_map(|nothing| std::future::ready(Ok(nothing))).boxed()
-    }
+        }
+        Ok(None)
+    };
+    stream::once(send).try_filter_map(|nothing| std::future::ready(Ok(nothing))).boxed()
+}
 
 /// The rows in portions of this size, and then what is left.
 pub fn cut(batches: Batches, size: u64, stash: Arc<Stash>) -> Items<Portion> {

@@ -29,8 +29,12 @@ pub fn convert(values: &ArrayRef, column: &Column, dialect: &dyn Dialect) -> Res
         ValueType::Decimal => return decimals(values, column.scale),
         _ => cast(values, &to, None)?,
     };
-    let changes = |row| Diagnostic::error(format!("{} would change if it became {}", quote(values, row), column.native));
-    if matches!(from, Type::Timestamp | Type::ZonedTimestamp) && !matches!(to, DataType::Timestamp(..)) && to.is_temporal() {
+    let changes =
+        |row| Diagnostic::error(format!("{} would change if it became {}", quote(values, row), column.native));
+    if matches!(from, Type::Timestamp | Type::ZonedTimestamp)
+        && !matches!(to, DataType::Timestamp(..))
+        && to.is_temporal()
+    {
         let back = reinterpret(&converted, values.data_type()).map_err(|_| changes(0))?;
         if let Some(row) = (0..values.len()).find(|row| Value::at(&back, *row) != Value::at(values, *row)) {
             return Err(changes(row).advise("Cast it first."));
@@ -38,7 +42,8 @@ pub fn convert(values: &ArrayRef, column: &Column, dialect: &dyn Dialect) -> Res
     }
     if let Some(places @ 0..6) = column.scale.filter(|_| to.is_temporal() && column.kind != ValueType::Date) {
         let micros = reinterpret(&converted, &DataType::Int64).map_err(explain::arrow)?;
-        let is_finer = |micros: Option<i64>| micros.is_some_and(|micros| micros % 10_i64.pow(6 - u32::from(places)) != 0);
+        let is_finer =
+            |micros: Option<i64>| micros.is_some_and(|micros| micros % 10_i64.pow(6 - u32::from(places)) != 0);
         if let Some(row) = micros.as_primitive::<Int64Type>().iter().position(is_finer) {
             return Err(changes(row).advise("Cut it first, with date_trunc()."));
         }
@@ -69,7 +74,8 @@ fn decimals(values: &ArrayRef, most_places: Option<u8>) -> Result<ArrayRef, Diag
             })
         }
         (DataType::LargeUtf8, Some(most)) => {
-            let places = |number: &str| number.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len());
+            let places =
+                |number: &str| number.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len());
             match exact.as_string::<i64>().iter().flatten().find(|number| places(number) > most.into()) {
                 Some(number) => Err(Diagnostic::error(format!("{number} has more than {most} places"))),
                 None => Ok(exact),
@@ -82,7 +88,8 @@ fn decimals(values: &ArrayRef, most_places: Option<u8>) -> Result<ArrayRef, Diag
 /// One value to compare with the column, unless it is null or the column cannot hold it.
 pub fn value_for(values: &ArrayRef, row: usize, column: &Column, dialect: &dyn Dialect) -> Option<Value<'static>> {
     let converted = convert(&values.slice(row, 1), column, dialect).ok()?;
-    let value = if dialect.is_schemaless() { bound(&converted, 0).ok()? } else { Value::at(&converted, 0).into_owned() };
+    let value =
+        if dialect.is_schemaless() { bound(&converted, 0).ok()? } else { Value::at(&converted, 0).into_owned() };
     Some(value).filter(|value| *value != Value::Null)
 }
 

@@ -3,14 +3,25 @@
 use arrow::datatypes::{DataType, Schema};
 use weft_connectors::database::{self, Fault, Intent, Session};
 use weft_formats::types::type_of;
-use weft_model::{Type, catalogue::{Column, ForeignKey, Table}, field::{ValueType, position_of}, steps::WriteTable};
+use weft_model::{
+    Type,
+    catalogue::{Column, ForeignKey, Table},
+    field::{ValueType, position_of},
+    steps::WriteTable,
+};
 
 use super::transactions::Lease;
 
 pub async fn create(lease: &mut Lease, name: &str, step: &WriteTable, fields: &Schema) -> database::Result<Table> {
     let table = outline(lease, name, step, fields).await?;
     let (dialect, id) = (lease.dialect(), table.id.clone());
-    if let Some(long) = table.columns.iter().map(|column| &column.name).chain([&id.name]).find(|name| name.len() > dialect.longest_name()) {
+    if let Some(long) = table
+        .columns
+        .iter()
+        .map(|column| &column.name)
+        .chain([&id.name])
+        .find(|name| name.len() > dialect.longest_name())
+    {
         return Err(Fault::Statement(format!("the name `{long}` has more than {} bytes", dialect.longest_name())));
     }
     if dialect.creating_commits() {
@@ -37,9 +48,11 @@ async fn outline(session: &mut Session, name: &str, step: &WriteTable, fields: &
         scale: if let DataType::Decimal128(_, scale) = field.data_type() { Some(*scale as u8) } else { None },
         ..Column::default()
     };
-    let mut table = Table { id: session.id_of(name), columns: fields.fields().iter().map(column).collect(), ..Table::default() };
+    let mut table =
+        Table { id: session.id_of(name), columns: fields.fields().iter().map(column).collect(), ..Table::default() };
     let identity = step.identity.as_deref().and_then(place);
-    let key = identity.map_or_else(|| step.keys.iter().filter_map(|key| place(key)).collect(), |identity| vec![identity]);
+    let key =
+        identity.map_or_else(|| step.keys.iter().filter_map(|key| place(key)).collect(), |identity| vec![identity]);
     for place in key {
         let column = &mut table.columns[place];
         if identity.is_some() {
@@ -54,7 +67,11 @@ async fn outline(session: &mut Session, name: &str, step: &WriteTable, fields: &
         if let Some(key) = parent.column(key) {
             let column = &mut table.columns[place];
             (column.kind, column.native) = (key.kind, key.native.clone());
-            table.foreign_keys.push(ForeignKey { columns: vec![column.name.clone()], parent: parent.id.clone(), parent_columns: vec![key.name.clone()] });
+            table.foreign_keys.push(ForeignKey {
+                columns: vec![column.name.clone()],
+                parent: parent.id.clone(),
+                parent_columns: vec![key.name.clone()],
+            });
         }
     }
     Ok(table)

@@ -2,10 +2,22 @@
 
 use arrow::{array::RecordBatch, datatypes::SchemaRef};
 use weft_connectors::database::{Dialect, Target, Writing};
-use weft_model::{Diagnostic, catalogue::{Column, Table}, diagnostic::unknown, field::{ValueType, position_of}, steps::{WriteTable, write_table::WriteMode}};
+use weft_model::{
+    Diagnostic,
+    catalogue::{Column, Table},
+    diagnostic::unknown,
+    field::{ValueType, position_of},
+    steps::{WriteTable, write_table::WriteMode},
+};
 
-use super::{convert::convert, identities::{Identities, Owner, are_generated}};
-use crate::{faults::is_null, values::{batch_of, field, schema_of}};
+use super::{
+    convert::convert,
+    identities::{Identities, Owner, are_generated},
+};
+use crate::{
+    faults::is_null,
+    values::{batch_of, field, schema_of},
+};
 
 pub struct Fitting {
     pub writing: Writing,
@@ -18,29 +30,44 @@ pub struct Fitting {
 
 impl Fitting {
     /// `first` has the first rows, if there are any.
-    pub fn new(step: &WriteTable, table: &Table, first: &RecordBatch, dialect: &dyn Dialect) -> Result<Self, Diagnostic> {
+    pub fn new(
+        step: &WriteTable,
+        table: &Table,
+        first: &RecordBatch,
+        dialect: &dyn Dialect,
+    ) -> Result<Self, Diagnostic> {
         let fields = first.schema_ref().fields();
         let place = |name: &str| position_of(name, fields.iter().map(|field| &**field.name()));
         let column_of = |place: usize| column_for(table, fields[place].name(), dialect);
-        let is_generated = |place: &usize| column_of(*place).is_ok_and(|it| it.is_identity && it.kind != ValueType::Text) && are_generated(first.column(*place));
+        let is_generated = |place: &usize| {
+            column_of(*place).is_ok_and(|it| it.is_identity && it.kind != ValueType::Text)
+                && are_generated(first.column(*place))
+        };
         let stand_in = step.identity.as_deref().and_then(place).or_else(|| (0..fields.len()).find(is_generated));
-        let keys = if step.mode.needs_keys() { keys_of(step, table, first.schema_ref(), stand_in)? } else { Vec::new() };
+        let keys =
+            if step.mode.needs_keys() { keys_of(step, table, first.schema_ref(), stand_in)? } else { Vec::new() };
 
         let (mut columns, mut sources, mut notes) = (Vec::<Column>::new(), Vec::new(), Vec::new());
-        let others = (0..fields.len()).filter(|place| step.mode != WriteMode::Delete && !keys.contains(place) && Some(*place) != stand_in);
+        let others = (0..fields.len())
+            .filter(|place| step.mode != WriteMode::Delete && !keys.contains(place) && Some(*place) != stand_in);
         for place in others.chain(keys.iter().copied()) {
             let column = column_of(place)?;
             if columns.iter().any(|other| other.name == column.name) {
-                return Err(Diagnostic::error(format!("two fields go to the column `{}`", column.name)).advise("Drop or rename one."));
+                return Err(Diagnostic::error(format!("two fields go to the column `{}`", column.name))
+                    .advise("Drop or rename one."));
             }
             if column.is_computed && !keys.contains(&place) {
-                notes.push(Diagnostic::note(format!("the database works out the column `{}`, so its field is not written", column.name)));
+                notes.push(Diagnostic::note(format!(
+                    "the database works out the column `{}`, so its field is not written",
+                    column.name
+                )));
                 continue;
             }
             columns.push(column);
             sources.push((place, None));
         }
-        let (target, identity) = (Target { table: table.clone(), columns, keys: keys.len() }, stand_in.map(column_of).transpose()?);
+        let (target, identity) =
+            (Target { table: table.clone(), columns, keys: keys.len() }, stand_in.map(column_of).transpose()?);
         Ok(Self { writing: Writing { mode: step.mode, target, identity }, stand_in, sources, notes })
     }
 
@@ -48,12 +75,20 @@ impl Fitting {
     pub fn link(&mut self, place: &str, parents: &[(usize, Table)], identities: &Identities) {
         let Target { table, columns, .. } = &self.writing.target;
         for (column, (field, owner)) in columns.iter().zip(&mut self.sources) {
-            let declared = table.foreign_keys.iter().flat_map(|key| key.columns.iter().zip(&key.parent_columns).map(|pair| (pair, &key.parent)));
-            let declared = declared.filter(|((own, _), _)| **own == column.name).map(|((_, theirs), parent)| (parent, Some(theirs)));
+            let declared = table
+                .foreign_keys
+                .iter()
+                .flat_map(|key| key.columns.iter().zip(&key.parent_columns).map(|pair| (pair, &key.parent)));
+            let declared = declared
+                .filter(|((own, _), _)| **own == column.name)
+                .map(|((_, theirs), parent)| (parent, Some(theirs)));
             let named = parents.iter().filter(|(own, _)| own == field).map(|(_, parent)| (&parent.id, None));
             *owner = declared.chain(named).find_map(|(parent, wanted)| {
                 let owner = (place.to_owned(), parent.clone());
-                identities.column_of(&owner).is_some_and(|given| wanted.is_none_or(|wanted| wanted == given)).then_some(owner)
+                identities
+                    .column_of(&owner)
+                    .is_some_and(|given| wanted.is_none_or(|wanted| wanted == given))
+                    .then_some(owner)
             });
         }
     }
@@ -64,7 +99,12 @@ impl Fitting {
     }
 
     /// The rows as the database takes them. Fails if any cannot be.
-    pub fn fit(&self, rows: &RecordBatch, dialect: &dyn Dialect, identities: &Identities) -> Result<RecordBatch, Diagnostic> {
+    pub fn fit(
+        &self,
+        rows: &RecordBatch,
+        dialect: &dyn Dialect,
+        identities: &Identities,
+    ) -> Result<RecordBatch, Diagnostic> {
         let target = &self.writing.target;
         let mut converted = Vec::new();
         for (place, (column, (source, owner))) in target.columns.iter().zip(&self.sources).enumerate() {
@@ -72,13 +112,22 @@ impl Fitting {
                 problem.cause = format!("table `{}`, column `{}`: {}", target.table.id, column.name, problem.cause);
                 problem
             };
-            if place >= target.columns.len() - target.keys && (0..rows.num_rows()).any(|row| is_null(rows, *source, row)) {
+            if place >= target.columns.len() - target.keys
+                && (0..rows.num_rows()).any(|row| is_null(rows, *source, row))
+            {
                 return Err(in_column(Diagnostic::error("a key cannot be null")));
             }
-            let values = owner.as_ref().map_or_else(|| Ok(rows.column(*source).clone()), |owner| identities.translate(owner, rows.column(*source)));
+            let values = owner.as_ref().map_or_else(
+                || Ok(rows.column(*source).clone()),
+                |owner| identities.translate(owner, rows.column(*source)),
+            );
             converted.push(values.and_then(|values| convert(&values, column, dialect)).map_err(in_column)?);
         }
-        let fields = target.columns.iter().zip(&converted).map(|(column, values)| field(&column.name, values.data_type().clone()));
+        let fields = target
+            .columns
+            .iter()
+            .zip(&converted)
+            .map(|(column, values)| field(&column.name, values.data_type().clone()));
         batch_of(&schema_of(fields), converted, rows.num_rows())
     }
 }
@@ -95,12 +144,27 @@ fn column_for(table: &Table, name: &str, dialect: &dyn Dialect) -> Result<Column
     })
 }
 
-fn keys_of(step: &WriteTable, table: &Table, fields: &SchemaRef, stand_in: Option<usize>) -> Result<Vec<usize>, Diagnostic> {
-    let names: Vec<&str> = if step.keys.is_empty() { table.key.iter().map(|key| &**key).collect() } else { step.keys.iter().map(|key| &**key).collect() };
-    let place = |name: &&str| position_of(name, fields.fields().iter().map(|field| &**field.name())).filter(|place| Some(*place) != stand_in);
+fn keys_of(
+    step: &WriteTable,
+    table: &Table,
+    fields: &SchemaRef,
+    stand_in: Option<usize>,
+) -> Result<Vec<usize>, Diagnostic> {
+    let names: Vec<&str> = if step.keys.is_empty() {
+        table.key.iter().map(|key| &**key).collect()
+    } else {
+        step.keys.iter().map(|key| &**key).collect()
+    };
+    let place = |name: &&str| {
+        position_of(name, fields.fields().iter().map(|field| &**field.name())).filter(|place| Some(*place) != stand_in)
+    };
     let keys = names.iter().map(place).collect::<Option<indexmap::IndexSet<_>>>().filter(|keys| !keys.is_empty());
     keys.map(Vec::from_iter).ok_or_else(|| {
-        let cause = if names.is_empty() { format!("the table `{}` has no primary key", table.id) } else { format!("the rows do not hold the key {}", names.join(", ")) };
+        let cause = if names.is_empty() {
+            format!("the table `{}` has no primary key", table.id)
+        } else {
+            format!("the rows do not hold the key {}", names.join(", "))
+        };
         Diagnostic::error(cause).advise("Choose the fields by which a row is found.").in_setting("/keys")
     })
 }

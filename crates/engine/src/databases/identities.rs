@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use arrow::{array::{Array, ArrayRef, AsArray}, datatypes::DataType};
+use arrow::{
+    array::{Array, ArrayRef, AsArray},
+    datatypes::DataType,
+};
 use weft_connectors::database::{Value, array_of};
 use weft_formats::spell::to_text;
 use weft_model::{Diagnostic, catalogue::TableId};
@@ -34,7 +37,10 @@ impl Identities {
         let Some(given) = self.0.get_mut(owner) else { return Ok(()) };
         match given.values.insert(stand_in.into(), value.clone()) {
             Some(other) if other != value => {
-                let problem = Diagnostic::error(format!("two rows of the table `{}` have {stand_in} for their identity", owner.1));
+                let problem = Diagnostic::error(format!(
+                    "two rows of the table `{}` have {stand_in} for their identity",
+                    owner.1
+                ));
                 Err(problem.advise("Give each its own, such as a generated key."))
             }
             _ => Ok(()),
@@ -45,7 +51,9 @@ impl Identities {
         let translate = |stand_in: Option<&str>| {
             let Some(stand_in) = stand_in else { return Ok(Value::Null) };
             let found = self.0.get(owner).and_then(|given| given.values.get(stand_in)).cloned();
-            found.ok_or_else(|| Diagnostic::error(format!("its parent {stand_in} was not written to the table `{}`", owner.1)))
+            found.ok_or_else(|| {
+                Diagnostic::error(format!("its parent {stand_in} was not written to the table `{}`", owner.1))
+            })
         };
         Ok(array_of(&to_text(stand_ins)?.iter().map(translate).collect::<Result<Vec<_>, _>>()?, &DataType::Null))
     }

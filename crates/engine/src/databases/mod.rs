@@ -98,7 +98,9 @@ impl Databases {
     /// A step that may use a database waits for the loads of earlier turns.
     pub async fn wait_for_turn(&self, kind: Kind) {
         let loaded = self.loaded.lock().clone();
-        if let (true, Some(loaded)) = (kind.calls() || matches!(kind, Kind::ReadTable | Kind::Query | Kind::Execute), loaded) {
+        if let (true, Some(loaded)) =
+            (kind.calls() || matches!(kind, Kind::ReadTable | Kind::Query | Kind::Execute), loaded)
+        {
             loaded.await;
         }
     }

@@ -58,7 +58,8 @@ impl Pushdown {
     pub fn narrow<'a>(&self, selection: &mut Selection<'a>, dialect: &dyn Dialect) {
         let (table, mut is_exact): (&'a Table, _) = (selection.table, true);
         for conjunct in &self.tests {
-            let test = conjunct.as_ref().filter(|_| !dialect.is_schemaless()).and_then(|it| test_of(it, table, dialect));
+            let test =
+                conjunct.as_ref().filter(|_| !dialect.is_schemaless()).and_then(|it| test_of(it, table, dialect));
             let agreement = test.as_ref().map_or(Agreement::Differs, |test| dialect.agreement(test));
             is_exact &= agreement == Agreement::Same;
             selection.tests.extend(test.filter(|_| agreement != Agreement::Differs));

@@ -6,7 +6,10 @@ use arrow::array::{RecordBatch, UInt32Array};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
-use weft_connectors::{Access, database::{self, Fault, Gather, Part, Session, Transaction}};
+use weft_connectors::{
+    Access,
+    database::{self, Fault, Gather, Part, Session, Transaction},
+};
 use weft_model::{Diagnostic, Severity, field::free_name};
 
 use super::{failed, refused::Refused, transactions::Lease};
@@ -94,7 +97,8 @@ impl<A: Ask> Reader<A> {
             }
             .map_err(|fault| failed(fault, &access))
         }));
-        let ending = stream::once(task).filter_map(async |ended| ended.unwrap_or_else(|panic| Err(panic.into())).err().map(Err));
+        let ending =
+            stream::once(task).filter_map(async |ended| ended.unwrap_or_else(|panic| Err(panic.into())).err().map(Err));
         let first = parts.recv().await;
         let settled = first.as_ref().filter(|first| first.is_settled && may_stream).map(|first| first.rows.schema());
         let parts = stream::iter(first).chain(stream::poll_fn(move |waker| parts.poll_recv(waker)));
@@ -116,7 +120,9 @@ impl<A: Ask> Reader<A> {
         'rows: while let Some(rows) = input.batches.try_next().await? {
             let mut failures = Vec::new();
             for place in 0..rows.num_rows() {
-                if context.mode == Mode::Preview && (seen + place as u64 >= PREVIEW_ASKS || answers.count > PREVIEW_ROWS) {
+                if context.mode == Mode::Preview
+                    && (seen + place as u64 >= PREVIEW_ASKS || answers.count > PREVIEW_ROWS)
+                {
                     context.sources.sampled.lock().insert(context.step.clone());
                     refused.add(context, &rows, failures, seen).await?;
                     break 'rows;
@@ -184,7 +190,13 @@ impl<A: Ask> Reader<A> {
     }
 
     /// The inner error is this row's own. The connection is given back unless it can go on as it is.
-    async fn ask_once(&mut self, context: &Context, mut lease: Lease, row: &RecordBatch, answers: &mut Answers) -> Result<(Result<(), Diagnostic>, Option<Lease>), Failure> {
+    async fn ask_once(
+        &mut self,
+        context: &Context,
+        mut lease: Lease,
+        row: &RecordBatch,
+        answers: &mut Answers,
+    ) -> Result<(Result<(), Diagnostic>, Option<Lease>), Failure> {
         let (access, is_guarded) = (lease.access.clone(), A::CONDUCT == Conduct::Writes && context.rejects.is_open());
         let told = |fault| failed(fault, &access);
         if is_guarded {
@@ -237,7 +249,8 @@ fn beside(row: &RecordBatch, read: &RecordBatch) -> Result<RecordBatch, Failure>
     let mut both = take_rows(row, &UInt32Array::from_value(0, read.num_rows()))?;
     for (own, values) in read.schema_ref().fields().iter().zip(read.columns()) {
         let name = free_name(own.name(), |name| has_field(both.schema_ref(), name));
-        both = with_column(&both, &with_field(both.schema_ref(), field(name, own.data_type().clone())), values.clone())?;
+        both =
+            with_column(&both, &with_field(both.schema_ref(), field(name, own.data_type().clone())), values.clone())?;
     }
     Ok(both)
 }

@@ -23,7 +23,13 @@ pub struct Refused(Vec<(Held, Held)>);
 
 impl Refused {
     /// Fails where the step has no rejects port. `seen` rows came before these.
-    pub async fn add(&mut self, context: &Context, rows: &RecordBatch, mut failed: Failed, seen: u64) -> Result<(), Failure> {
+    pub async fn add(
+        &mut self,
+        context: &Context,
+        rows: &RecordBatch,
+        mut failed: Failed,
+        seen: u64,
+    ) -> Result<(), Failure> {
         failed.sort_by_key(|(place, _)| *place);
         let number = |place: usize| seen + place as u64 + 1;
         if failed.is_empty() || !context.rejects.is_open() {
@@ -35,7 +41,8 @@ impl Refused {
         }
         let places = UInt32Array::from_iter_values(failed.iter().map(|(place, _)| *place as u32));
         let numbers: ArrayRef = Arc::new(UInt64Array::from_iter_values(failed.iter().map(|(place, _)| number(*place))));
-        let causes: ArrayRef = Arc::new(StringArray::from_iter_values(failed.iter().map(|(_, problem)| &problem.cause)));
+        let causes: ArrayRef =
+            Arc::new(StringArray::from_iter_values(failed.iter().map(|(_, problem)| &problem.cause)));
         let reasons = RecordBatch::try_from_iter([("number", numbers), ("cause", causes)])?;
         self.0.push((context.stash.put(take_rows(rows, &places)?)?, context.stash.put(reasons)?));
         Ok(())

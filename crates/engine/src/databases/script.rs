@@ -29,7 +29,8 @@ enum Part {
 
 impl Script {
     pub fn new(text: &str, schema: &SchemaRef, context: &Context, setting: &str) -> Result<Self, Diagnostic> {
-        let embedded = |piece| if let Piece::Embedded(span) = piece { Some(span.start - 2..span.end + 1) } else { None };
+        let embedded =
+            |piece| if let Piece::Embedded(span) = piece { Some(span.start - 2..span.end + 1) } else { None };
         let scanner = Scanner { text, holes: pieces(text).into_iter().filter_map(embedded).collect(), schema, context };
         let (mut parts, mut at) = (Vec::new(), 0);
         while at < text.len() {
@@ -48,10 +49,16 @@ impl Script {
     }
 
     /// For a batch of one row. There is one statement, unless `splits` asks for them apart.
-    pub fn statements(&self, row: &RecordBatch, dialect: &dyn Dialect, splits: bool) -> Result<Vec<Statement>, Diagnostic> {
+    pub fn statements(
+        &self,
+        row: &RecordBatch,
+        dialect: &dyn Dialect,
+        splits: bool,
+    ) -> Result<Vec<Statement>, Diagnostic> {
         let splits = splits && self.0.iter().any(|part| matches!(part, Part::Value(_) | Part::Text(_)));
         let stretches = self.0.split(|part| splits && matches!(part, Part::Semicolon));
-        let rendered = |template: &Template| template.render(row, String::push_str).map(|texts| texts.value(0).to_owned());
+        let rendered =
+            |template: &Template| template.render(row, String::push_str).map(|texts| texts.value(0).to_owned());
         let statement = |parts: &[Part]| {
             let mut statement = Statement::default();
             for part in parts {
@@ -75,7 +82,8 @@ impl Script {
 
     /// For a statement that gives rows, which a driver may put within one of its own.
     pub fn without_last_semicolon(mut self) -> Self {
-        let ends_block = self.0.iter().rev().skip_while(|part| part.is_blank()).any(|part| matches!(part, Part::Semicolon));
+        let ends_block =
+            self.0.iter().rev().skip_while(|part| part.is_blank()).any(|part| matches!(part, Part::Semicolon));
         while !ends_block && self.0.pop_if(|part| part.is_blank()).is_some() {}
         self
     }
@@ -105,7 +113,9 @@ impl Scanner<'_> {
     /// The part that starts here, and where it ends.
     fn part_at(&self, at: usize) -> Result<(Part, usize), Diagnostic> {
         let (text, rest) = (self.text, &self.text[at..]);
-        let through = |closing: &str, from: usize| rest[from..].find(closing).map_or(text.len(), |found| at + from + found + closing.len());
+        let through = |closing: &str, from: usize| {
+            rest[from..].find(closing).map_or(text.len(), |found| at + from + found + closing.len())
+        };
         let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         if let Some(hole) = self.hole_at(at) {
             return Ok((self.value(hole.start + 2..hole.end - 1)?, hole.end));
@@ -124,7 +134,9 @@ impl Scanner<'_> {
                     let end = through(&rest[..=length], length + 1);
                     if let Some(hole) = self.holes.iter().find(|hole| (at..end).contains(&hole.start)) {
                         let problem = Diagnostic::error("no value can be bound within a body that is quoted with `$$`");
-                        return Err(problem.advise("Make it a procedure, and pass the value.").in_span(Some(hole.clone())));
+                        return Err(problem
+                            .advise("Make it a procedure, and pass the value.")
+                            .in_span(Some(hole.clone())));
                     }
                     end
                 } else if self.context.parameters.has_exactly(&rest[1..length]) {
@@ -146,7 +158,9 @@ impl Scanner<'_> {
     fn value(&self, span: Range<usize>) -> Result<Part, Diagnostic> {
         let (written, parameters) = (self.text[span.clone()].trim(), &self.context.parameters);
         let expression = if parameters.has_exactly(written) { format!("${written}") } else { written.into() };
-        Compiled::new(&expression, self.schema, parameters).map(Part::Value).map_err(|problem| pointing_at(span, problem))
+        Compiled::new(&expression, self.schema, parameters)
+            .map(Part::Value)
+            .map_err(|problem| pointing_at(span, problem))
     }
 
     fn quoted(&self, start: usize, mark: char) -> Result<(Part, usize), Diagnostic> {
@@ -168,14 +182,18 @@ impl Scanner<'_> {
                 inner.push(letter);
             }
         }
-        let template = || Template::new(&inner, self.schema, &self.context.parameters).map_err(|problem| pointing_at(start..at, problem));
+        let template = || {
+            Template::new(&inner, self.schema, &self.context.parameters)
+                .map_err(|problem| pointing_at(start..at, problem))
+        };
         let part = match (&holes[..], mark) {
             ([], _) => Part::Code(self.text[start..at].into()),
             ([hole], '\'') if hole.len() == inner.len() => self.value(hole.start + 2..hole.end - 1)?,
             (_, '\'') => Part::Text(template()?),
             // Systems disagree on whether that ends a text, so the name might be standing within one.
             _ if self.text[..start].contains("\\'") => {
-                let problem = Diagnostic::error("a name cannot be computed after `\\'`").advise("Write a quote as `''`.");
+                let problem =
+                    Diagnostic::error("a name cannot be computed after `\\'`").advise("Write a quote as `''`.");
                 return Err(problem.in_span(Some(start..at)));
             }
             _ => Part::Name(template()?),

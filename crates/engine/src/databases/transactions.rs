@@ -150,7 +150,9 @@ impl Execution {
         for transaction in transactions {
             transaction.commit().await.map_err(|fault| failed(fault, &transaction.access))?;
             let done = std::mem::take(&mut *transaction.done.lock());
-            self.landed.lock().extend(done.rows.into_iter().map(|((step, path), rows)| Written::elsewhere(step, path, rows)));
+            self.landed
+                .lock()
+                .extend(done.rows.into_iter().map(|((step, path), rows)| Written::elsewhere(step, path, rows)));
         }
         Ok(())
     }

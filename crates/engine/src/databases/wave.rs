@@ -28,7 +28,8 @@ pub async fn load(loads: Vec<Load>) -> Result<(), Failure> {
     for one in placed.iter_mut().rev() {
         one.advance(Phase::Clear).await?;
     }
-    let (deleting, others): (Vec<_>, Vec<_>) = placed.into_iter().map(|one| one.load).partition(|load| load.step.mode == WriteMode::Delete);
+    let (deleting, others): (Vec<_>, Vec<_>) =
+        placed.into_iter().map(|one| one.load).partition(|load| load.step.mode == WriteMode::Delete);
     for load in deleting.into_iter().rev().chain(others) {
         let step = load.context.step.clone();
         load.run().await.map_err(|failure| failure.at_run_time().map(|problem| problem.in_step(&step)))?;

@@ -15,7 +15,9 @@ pub struct Conjunct {
 
 /// `None` stands for a part of the condition that is no such test.
 pub fn conjuncts(condition: &str, parameters: &Parameters) -> Vec<Option<Conjunct>> {
-    let Ok(whole) = Tokens::new(condition, parameters).and_then(|tokens| tokens.expression()) else { return vec![None] };
+    let Ok(whole) = Tokens::new(condition, parameters).and_then(|tokens| tokens.expression()) else {
+        return vec![None];
+    };
     let (mut found, mut pending) = (Vec::new(), vec![&whole]);
     while let Some(part) = pending.pop() {
         let test = |field: &Expr, comparison, values: &[&Expr]| {
@@ -32,7 +34,9 @@ pub fn conjuncts(condition: &str, parameters: &Parameters) -> Vec<Option<Conjunc
             Expr::Between { expr, negated: false, low, high } => {
                 found.extend([test(expr, Comparison::AtLeast, &[low]), test(expr, Comparison::AtMost, &[high])]);
             }
-            Expr::InList { expr, list, negated: false } => found.push(test(expr, Comparison::Equal, &Vec::from_iter(list))),
+            Expr::InList { expr, list, negated: false } => {
+                found.push(test(expr, Comparison::Equal, &Vec::from_iter(list)))
+            }
             Expr::IsNull(field) => found.push(test(field, Comparison::IsNull, &[])),
             Expr::IsNotNull(field) => found.push(test(field, Comparison::IsNotNull, &[])),
             _ => found.push(None),
@@ -64,7 +68,9 @@ fn constant(value: &Expr, parameters: &Parameters) -> Option<ArrayRef> {
     let row = Some(lone_row()).filter(|_| matches!(core, Expr::Value(_) | Expr::TypedString(_)))?;
     // A text with quotes in it is not always spelled back as it was written.
     let spelled = match value {
-        Expr::Value(literal) if let Some(text) = literal.value.clone().into_string() => weft_model::expression::quote_text(&text),
+        Expr::Value(literal) if let Some(text) = literal.value.clone().into_string() => {
+            weft_model::expression::quote_text(&text)
+        }
         other => Some(other.to_string()).filter(|spelled| spelled.matches('\'').count() <= 2)?,
     };
     Compiled::new(&spelled, row.schema_ref(), parameters).and_then(|compiled| compiled.evaluate(&row)).ok()

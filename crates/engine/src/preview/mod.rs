@@ -18,7 +18,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use weft_formats::{
-    read::{Extent, Meter, Source},
+    read::{Extent, Meter, Source, SourceFile},
     types::fields_of,
 };
 use weft_model::{
@@ -66,6 +66,29 @@ impl Previewer {
     pub fn preview(&self, job: &Job, pins: &Path, control: &Control) -> Option<Preview> {
         Some(look(job, Mode::Preview, Some(pins.into()), control, &self.sources))
             .filter(|_| !control.token.is_cancelled())
+    }
+
+    /// Sends an HTTP step's first request, whatever its method, and pins what it gives.
+    pub fn send_once(&self, job: &Job, pins: &Path, step: &StepId) -> Result<(), Diagnostic> {
+        unpin(step, pins)?;
+        *self.sources.replies.to_send.lock() = Some(step.clone());
+        let preview = look(job, Mode::Preview, Some(pins.into()), &Control::default(), &self.sources);
+        self.sources.replies.to_send.lock().take();
+        let failure = preview
+            .summary
+            .diagnostics
+            .iter()
+            .find(|problem| problem.is_error() && problem.place.step.as_ref() == Some(step));
+        failure.cloned().map_or_else(|| preview.pin(step, pins), Err)
+    }
+
+    /// The first reply that an HTTP step has previewed.
+    pub fn reply_of(&self, pipeline: &str, step: &StepId) -> Option<SourceFile> {
+        self.sources.replies.last_read(pipeline, step)?.files.into_iter().next()
+    }
+
+    pub fn forget_replies(&self) {
+        self.sources.replies.forget();
     }
 }
 

@@ -1,7 +1,13 @@
-use arrow::{array::{RecordBatch, new_null_array}, datatypes::DataType};
+use arrow::{
+    array::{RecordBatch, new_null_array},
+    datatypes::DataType,
+};
 use futures::StreamExt;
 use weft_connectors::database::{self, Fault, Gather, Session, Typing, Value};
-use weft_model::{field::{ValueType, free_name}, steps::Execute};
+use weft_model::{
+    field::{ValueType, free_name},
+    steps::Execute,
+};
 
 use super::{Open, rows_or_one};
 use crate::{
@@ -31,7 +37,10 @@ impl Open for Execute {
         if self.returns_rows {
             return Ok(Opened::without_rows(Shape::Unknown));
         }
-        let schema = with_field(&input.schema, field(free_name(ROWS_CHANGED, |name| has_field(&input.schema, name)), DataType::Int64));
+        let schema = with_field(
+            &input.schema,
+            field(free_name(ROWS_CHANGED, |name| has_field(&input.schema, name)), DataType::Int64),
+        );
         let untouched = schema.clone();
         let batches = input.batches.map(move |rows| {
             let rows = rows?;
@@ -51,7 +60,10 @@ impl Ask for Executing {
 
     async fn ask(&mut self, session: &mut Session, row: &RecordBatch, mut answer: Gather) -> database::Result<u64> {
         let dialect = session.dialect();
-        let mut statements = self.script.statements(row, dialect, dialect.splits_scripts()).map_err(|problem| Fault::Row(problem.cause.clone()))?;
+        let mut statements = self
+            .script
+            .statements(row, dialect, dialect.splits_scripts())
+            .map_err(|problem| Fault::Row(problem.cause.clone()))?;
         let (last, mut changed) = (statements.pop_if(|_| self.returns_rows), 0);
         for statement in &statements {
             changed += session.execute(statement).await?;

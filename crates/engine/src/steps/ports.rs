@@ -14,12 +14,12 @@ use weft_model::{
 use super::{Open, only, read_file};
 use crate::{
     call::PortRows,
+    exchange::{self, Body, Heading, Spelling},
     execution::{Context, Mode},
     explain::Failure,
     files::STANDARD_STREAM,
-    exchange::{self, Body, Heading, Spelling},
-    values::schema_of,
     flow::{Flow, Input, Opened, Shape},
+    values::schema_of,
 };
 
 impl Open for PipelineInput {
@@ -35,7 +35,11 @@ impl Open for PipelineInput {
                 None => Ok(Opened::without_rows(Shape::Empty)),
                 Some(Body { file, spelling: Spelling::Arrow, limit, .. }) => exchange::read_arrow(file, limit).await,
                 Some(Body { file, spelling: Spelling::Text(format), encoding, .. }) => {
-                    let options = ReadOptions { format: Some(format), encoding: encoding.or(self.options.encoding.clone()), ..self.options };
+                    let options = ReadOptions {
+                        format: Some(format),
+                        encoding: encoding.or(self.options.encoding.clone()),
+                        ..self.options
+                    };
                     let structure = context.structure(self.structure.as_ref())?;
                     read_file::read(ReadFile { options, ..ReadFile::default() }, vec![file], structure, context).await
                 }

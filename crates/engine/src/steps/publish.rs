@@ -20,15 +20,21 @@ use crate::{
 impl Open for Publish {
     async fn open(self, context: &Context, inputs: Vec<Input>) -> Result<Opened, Failure> {
         let project = &context.job.project;
-        let publisher = Publisher::of(project, &self.publication).map_err(|problem| problem.in_setting("/publication"))?;
+        let publisher =
+            Publisher::of(project, &self.publication).map_err(|problem| problem.in_setting("/publication"))?;
         let source = &project.publication(&self.publication)?.source;
         if *source != Source::Pipeline {
             let problem = Diagnostic::error(format!("`{}` is published {}", self.publication, source.words()));
-            return Err(problem.advise("Choose a publication that is published by a Publish step.").in_setting("/publication").into());
+            return Err(problem
+                .advise("Choose a publication that is published by a Publish step.")
+                .in_setting("/publication")
+                .into());
         }
         let holds_files = publisher.topic.holds_files();
         if !holds_files && inputs.is_empty() {
-            return Err(Diagnostic::error("nothing is wired to the input").advise("Draw a wire to it from another step.").into());
+            return Err(Diagnostic::error("nothing is wired to the input")
+                .advise("Draw a wire to it from another step.")
+                .into());
         }
         let input = match if holds_files { rows_or_one(inputs) } else { only(inputs) } {
             Ok(input) => input,
@@ -36,7 +42,9 @@ impl Open for Publish {
         };
         let schema = input.schema.clone();
         let (rows, content) = match holds_files {
-            true if self.path.trim().is_empty() => return Err(Diagnostic::error("\"Files\" is empty").advise("Fill it in.").in_setting("/path").into()),
+            true if self.path.trim().is_empty() => {
+                return Err(Diagnostic::error("\"Files\" is empty").advise("Fill it in.").in_setting("/path").into());
+            }
             true => (input, Content::Files(context.template(&self.path, &schema, "/path")?)),
             false => {
                 let layout = publisher.layout(&self.table).map_err(|problem| problem.in_setting("/table"))?.clone();
@@ -46,10 +54,13 @@ impl Open for Publish {
         if context.mode != Mode::Run {
             return Ok(rows.trimmed_to(&schema).into());
         }
-        let drafter = Drafter { context: context.clone(), publication: self.publication.0, publisher, content, draft: None };
-        let drafted = stream::try_unfold((drafter, rows.batches), async |(mut drafter, mut batches)| match batches.try_next().await? {
-            Some(rows) => drafter.add(&rows).await.map(|()| Some((rows, (drafter, batches)))),
-            None => drafter.finish().await.map(|()| None),
+        let drafter =
+            Drafter { context: context.clone(), publication: self.publication.0, publisher, content, draft: None };
+        let drafted = stream::try_unfold((drafter, rows.batches), async |(mut drafter, mut batches)| {
+            match batches.try_next().await? {
+                Some(rows) => drafter.add(&rows).await.map(|()| Some((rows, (drafter, batches)))),
+                None => drafter.finish().await.map(|()| None),
+            }
         });
         Ok(Flow { schema: rows.schema, batches: drafted.boxed() }.trimmed_to(&schema).into())
     }
@@ -57,7 +68,8 @@ impl Open for Publish {
 
 /// The rows that fit the table, each with its stored line as a last field.
 fn with_lines(input: Flow, layout: Arc<Layout>, context: &Context) -> Result<Flow, Diagnostic> {
-    let (sources, schema) = (layout.sources(&input.schema)?, crate::flow::with_field(&input.schema, field("#line", TEXT)));
+    let (sources, schema) =
+        (layout.sources(&input.schema)?, crate::flow::with_field(&input.schema, field("#line", TEXT)));
     Ok(context.map_rows(input, &schema.clone(), move |rows| {
         let lines: ArrayRef = Arc::new(layout.lines(rows, &sources).map_err(|(_, problem)| problem)?);
         batch_of(&schema, rows.columns().iter().cloned().chain([lines]).collect(), rows.num_rows())
@@ -87,7 +99,10 @@ impl Drafter {
                 if self.draft.is_none() {
                     self.draft.insert(hub.draft()).begin_table(layout)?;
                 }
-                let (draft, lines) = (self.draft.get_or_insert_with(|| hub.draft()), rows.column(rows.num_columns() - 1).as_string::<i32>());
+                let (draft, lines) = (
+                    self.draft.get_or_insert_with(|| hub.draft()),
+                    rows.column(rows.num_columns() - 1).as_string::<i32>(),
+                );
                 let offsets = lines.value_offsets();
                 draft.add_rows(&lines.value_data()[offsets[0] as usize..offsets[lines.len()] as usize], lines.len())?;
             }
@@ -95,7 +110,9 @@ impl Drafter {
                 for mask in path.render(rows, String::push_str)?.iter().flatten() {
                     for found in find(mask, path, true, &self.context).await??.into_iter().map(|found| found.file) {
                         let mut draft = self.draft.take().unwrap_or_else(|| hub.draft());
-                        let add = move || draft.add_file(&found, found.name.rsplit('/').next().unwrap_or_default()).map(|()| draft);
+                        let add = move || {
+                            draft.add_file(&found, found.name.rsplit('/').next().unwrap_or_default()).map(|()| draft)
+                        };
                         self.draft = Some(tokio::task::spawn_blocking(add).await??);
                     }
                 }
@@ -107,7 +124,7 @@ impl Drafter {
     async fn finish(self) -> Result<(), Failure> {
         let Self { context, publication, publisher, draft: Some(draft), .. } = self else { return Ok(()) };
         let content = tokio::task::spawn_blocking(|| draft.seal()).await??;
-        context.after_success([Effect::Publish(Publishing { publication, publisher, content })]);
+        context.after_success([Effect::Publish(Box::new(Publishing { publication, publisher, content }))]);
         Ok(())
     }
 }

@@ -41,37 +41,42 @@ impl Open for ReadFile {
     }
 }
 
-pub async fn read(step: ReadFile, files: Vec<SourceFile>, structure: Option<Arc<Structure>>, context: &Context) -> Result<Opened, Failure> {
-        context.rejects.declare(&reject_schema());
-        let ReadFile { options, properties, verbatim, structure: name, .. } = step;
-        // The reader knows the structure, but not what the project calls it.
-        let name_structure = move |mut problem: Diagnostic| {
-            if let (Some(Fix::WidenStructure { structure, .. }), Some(name)) = (&mut problem.fix, &name) {
-                structure.clone_from(&name.0);
-            }
-            problem
-        };
-        let source = Source { files, options, structure, properties, verbatim };
-        let (inference, chunks) =
-            context.sources.open(source, context).await.map_err(|failure| failure.map(&name_structure))?;
-        inference.notes.iter().for_each(|note| context.note(name_structure(note.clone())));
-
-        let (reader, context) = (context, context.clone());
-        let batches = chunks.and_then(move |Chunk { rows, mut rejects, notes }| {
-            notes.into_iter().for_each(|note| context.note(name_structure(note)));
-            rejects.iter_mut().for_each(|reject| reject.problem = name_structure(reject.problem.clone()));
-            let context = context.clone();
-            async move { reject(rejects, &context).await.map(|()| rows) }
-        });
-        let rows = Flow::new(inference.schema.clone(), batches);
-        let mut opened = Opened::from(match reader.mode {
-            Mode::Run => without_unused(rows, &reader.step, reader.pipeline()),
-            _ => rows,
-        });
-        if inference.schema.fields().is_empty() {
-            opened.shape = Shape::Empty;
+pub async fn read(
+    step: ReadFile,
+    files: Vec<SourceFile>,
+    structure: Option<Arc<Structure>>,
+    context: &Context,
+) -> Result<Opened, Failure> {
+    context.rejects.declare(&reject_schema());
+    let ReadFile { options, properties, verbatim, structure: name, .. } = step;
+    // The reader knows the structure, but not what the project calls it.
+    let name_structure = move |mut problem: Diagnostic| {
+        if let (Some(Fix::WidenStructure { structure, .. }), Some(name)) = (&mut problem.fix, &name) {
+            structure.clone_from(&name.0);
         }
-        Ok(opened)
+        problem
+    };
+    let source = Source { files, options, structure, properties, verbatim };
+    let (inference, chunks) =
+        context.sources.open(source, context).await.map_err(|failure| failure.map(&name_structure))?;
+    inference.notes.iter().for_each(|note| context.note(name_structure(note.clone())));
+
+    let (reader, context) = (context, context.clone());
+    let batches = chunks.and_then(move |Chunk { rows, mut rejects, notes }| {
+        notes.into_iter().for_each(|note| context.note(name_structure(note)));
+        rejects.iter_mut().for_each(|reject| reject.problem = name_structure(reject.problem.clone()));
+        let context = context.clone();
+        async move { reject(rejects, &context).await.map(|()| rows) }
+    });
+    let rows = Flow::new(inference.schema.clone(), batches);
+    let mut opened = Opened::from(match reader.mode {
+        Mode::Run => without_unused(rows, &reader.step, reader.pipeline()),
+        _ => rows,
+    });
+    if inference.schema.fields().is_empty() {
+        opened.shape = Shape::Empty;
+    }
+    Ok(opened)
 }
 
 trait FindFiles {

@@ -2,7 +2,12 @@ use std::collections::HashMap;
 
 use arrow::array::RecordBatch;
 use weft_connectors::database::{self, Comparison, Fault, Gather, Selection, Session, Test};
-use weft_model::{Diagnostic, catalogue::{Column, Table}, diagnostic::unknown, steps::ReadTable};
+use weft_model::{
+    Diagnostic,
+    catalogue::{Column, Table},
+    diagnostic::unknown,
+    steps::ReadTable,
+};
 
 use super::{Open, rows_or_one};
 use crate::{
@@ -23,7 +28,8 @@ impl Open for ReadTable {
         let mut matching = Vec::new();
         for (place, test) in self.matching.iter().enumerate() {
             let column = context.template(&test.column, &input.schema, &format!("/matching/{place}/column"))?;
-            matching.push((column, context.expression(&test.equals, &input.schema, &format!("/matching/{place}/equals"))?));
+            matching
+                .push((column, context.expression(&test.equals, &input.schema, &format!("/matching/{place}/equals"))?));
         }
         let ask = Selecting {
             table: context.template(&self.table, &input.schema, "/table")?,
@@ -33,7 +39,9 @@ impl Open for ReadTable {
             limit: (context.mode == Mode::Preview).then_some(PREVIEW_ROWS as u64 + 1),
             described: HashMap::new(),
         };
-        Reader { ask, account: context.database_name(&self.account, &input)?, keeps_input: self.keep_input }.open(context, input).await
+        Reader { ask, account: context.database_name(&self.account, &input)?, keeps_input: self.keep_input }
+            .open(context, input)
+            .await
     }
 }
 
@@ -52,7 +60,9 @@ impl Ask for Selecting {
 
     async fn ask(&mut self, session: &mut Session, row: &RecordBatch, answer: Gather) -> database::Result<u64> {
         let of_row = |problem: Diagnostic| Fault::Row(problem.cause.clone());
-        let text = |template: &Template| template.render(row, String::push_str).map(|texts| texts.value(0).to_owned()).map_err(of_row);
+        let text = |template: &Template| {
+            template.render(row, String::push_str).map(|texts| texts.value(0).to_owned()).map_err(of_row)
+        };
         let key = (session.access.name.clone(), text(&self.table)?);
         if !self.described.contains_key(&key) {
             let table = session.table(&key.1).await.map_err(|fault| match fault {
@@ -72,10 +82,12 @@ impl Ask for Selecting {
                 Err(Fault::Told(problem))
             }
         };
-        let tested = self.matching.iter().map(|(name, _)| column(&text(name)?)).collect::<database::Result<Vec<_>>>()?;
+        let tested =
+            self.matching.iter().map(|(name, _)| column(&text(name)?)).collect::<database::Result<Vec<_>>>()?;
         let chosen = self.columns.iter().map(|name| column(name)).collect::<database::Result<Vec<_>>>()?;
         let columns = if chosen.is_empty() && !dialect.is_schemaless() { &table.columns } else { &chosen };
-        let mut selection = Selection { table, columns: columns.iter().collect(), tests: Vec::new(), limit: self.limit };
+        let mut selection =
+            Selection { table, columns: columns.iter().collect(), tests: Vec::new(), limit: self.limit };
         for (column, (_, value)) in tested.iter().zip(&self.matching) {
             let values = Vec::from_iter(value_for(&value.evaluate(row).map_err(of_row)?, 0, column, dialect));
             selection.tests.push(Test { column, comparison: Comparison::Equal, values });

@@ -21,7 +21,10 @@ impl Open for WriteTable {
             Err(shape) => return Ok(Opened::without_rows(shape)),
         };
         indices_of(&input.schema, &self.keys, "/keys")?;
-        self.identity.iter().filter(|name| !name.is_empty()).try_for_each(|name| index_of(&input.schema, name, "/identity").map(drop))?;
+        self.identity
+            .iter()
+            .filter(|name| !name.is_empty())
+            .try_for_each(|name| index_of(&input.schema, name, "/identity").map(drop))?;
         for (place, parent) in self.parents.iter().enumerate() {
             index_of(&input.schema, &parent.field, &format!("/parents/{place}/field"))?;
         }

@@ -9,15 +9,15 @@ pub mod mongodb;
 pub mod mysql;
 pub mod oracle;
 pub mod postgres;
-pub mod sql_server;
-pub mod weft_server;
 pub mod s3;
 pub mod secret;
 pub mod server;
 pub mod sftp;
 pub mod smtp;
+pub mod sql_server;
 pub mod sqlite;
 pub mod webhdfs;
+pub mod weft_server;
 
 use std::sync::OnceLock;
 

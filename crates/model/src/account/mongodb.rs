@@ -1,7 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AboutSystem, Pasted, Purpose, Secret, SystemSettings, server::{Tls, url_pairs}};
+use super::{
+    AboutSystem, Pasted, Purpose, Secret, SystemSettings,
+    server::{Tls, url_pairs},
+};
 use crate::is_default;
 
 /// A MongoDB deployment. Its collections are tables, and their documents rows.
@@ -36,10 +39,14 @@ impl SystemSettings for MongoDb {
 
     fn parse(text: &str) -> Option<Pasted<Self>> {
         let pairs = url_pairs(text, &["mongodb"])?;
-        let part = |key: &str| pairs.iter().find(|(name, _)| name == key).map(|(_, value)| value.clone()).unwrap_or_default();
+        let part =
+            |key: &str| pairs.iter().find(|(name, _)| name == key).map(|(_, value)| value.clone()).unwrap_or_default();
         let (scheme, rest) = text.split_once("://")?;
         let url = format!("{scheme}://{}", rest.rsplit('@').next()?);
         let secret = Some(("/password".into(), part("password"))).filter(|(_, password)| !password.is_empty());
-        Some(Pasted { settings: Self { url, database: part("database"), user: part("user"), ..Self::default() }, secret })
+        Some(Pasted {
+            settings: Self { url, database: part("database"), user: part("user"), ..Self::default() },
+            secret,
+        })
     }
 }

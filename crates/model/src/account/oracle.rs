@@ -1,7 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AboutSystem, Pasted, Purpose, SystemSettings, server::{Server, url_pairs}};
+use super::{
+    AboutSystem, Pasted, Purpose, SystemSettings,
+    server::{Server, url_pairs},
+};
 
 /// An Oracle database. "Database" is its service name, such as `FREEPDB1`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -10,7 +13,9 @@ pub struct Oracle(pub Server);
 impl SystemSettings for Oracle {
     const ABOUT: AboutSystem = AboutSystem { label: "Oracle", purpose: Purpose::Database, icon: "database" };
 
-    fn summary(&self) -> String { self.0.summary() }
+    fn summary(&self) -> String {
+        self.0.summary()
+    }
 
     /// A URL, or JDBC's `jdbc:oracle:thin:user/password@//host:port/service`.
     fn parse(text: &str) -> Option<Pasted<Self>> {

@@ -1,7 +1,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AboutSystem, Pasted, Purpose, Secret, SystemSettings, entra::ServicePrincipal, server::{Tls, keyword_pairs}};
+use super::{
+    AboutSystem, Pasted, Purpose, Secret, SystemSettings,
+    entra::ServicePrincipal,
+    server::{Tls, keyword_pairs},
+};
 use crate::is_default;
 
 /// Microsoft SQL Server, or Azure SQL.
@@ -52,11 +56,14 @@ pub enum Login {
 }
 
 impl Default for Login {
-    fn default() -> Self { Self::Sql { user: String::new(), password: None } }
+    fn default() -> Self {
+        Self::Sql { user: String::new(), password: None }
+    }
 }
 
 impl SystemSettings for SqlServer {
-    const ABOUT: AboutSystem = AboutSystem { label: "SQL Server or Azure SQL", purpose: Purpose::Database, icon: "database" };
+    const ABOUT: AboutSystem =
+        AboutSystem { label: "SQL Server or Azure SQL", purpose: Purpose::Database, icon: "database" };
 
     fn summary(&self) -> String {
         let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();

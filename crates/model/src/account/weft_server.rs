@@ -31,5 +31,7 @@ impl WeftServer {
 impl SystemSettings for WeftServer {
     const ABOUT: AboutSystem = AboutSystem { label: "Weft server", purpose: Purpose::Weft, icon: "plugs-connected" };
 
-    fn summary(&self) -> String { self.url.clone() }
+    fn summary(&self) -> String {
+        self.url.clone()
+    }
 }

@@ -105,6 +105,8 @@ fn of_url(text: &str) -> Option<Diagnostic> {
                 .advise("Take it out, and choose a notification account."),
         ),
         Ok(url) if ["http", "https"].contains(&url.scheme()) => None,
-        _ => Some(Diagnostic::error(format!("`{text}` is no web address")).advise("Start it with https:// or http://.")),
+        _ => {
+            Some(Diagnostic::error(format!("`{text}` is no web address")).advise("Start it with https:// or http://."))
+        }
     }
 }

@@ -151,7 +151,11 @@ pub enum Inquiry {
     Overview,
     Events(EventQuery),
     /// The first rows that an event has in one table.
-    Rows { event: i64, topic: String, table: String },
+    Rows {
+        event: i64,
+        topic: String,
+        table: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,9 +168,21 @@ pub enum Finding {
 /// What the designer does to the hub, whether or not anything serves it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Order {
-    Publish { publication: String, body: String },
-    PublishFile { publication: String, path: String },
+    Publish {
+        publication: String,
+        body: String,
+    },
+    PublishFile {
+        publication: String,
+        path: String,
+    },
     /// Completes the oldest waiting event of a subscription by API.
-    Consume { subscription: String },
-    Remedy { subscription: String, event: i64, remedy: Remedy },
+    Consume {
+        subscription: String,
+    },
+    Remedy {
+        subscription: String,
+        event: i64,
+        remedy: Remedy,
+    },
 }

@@ -1,8 +1,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{About, Arity, Family, Input, StepSettings, counted, or_prompt, run_mapping::Argument, run_pipeline::USUAL_BATCH_ROWS};
-use crate::{is_default, pipeline::IN, setting::{AccountName, TaskName}};
+use super::{
+    About, Arity, Family, Input, StepSettings, counted, or_prompt, run_mapping::Argument,
+    run_pipeline::USUAL_BATCH_ROWS,
+};
+use crate::{
+    is_default,
+    pipeline::IN,
+    setting::{AccountName, TaskName},
+};
 
 /// Calls an HTTP task of this project, or of another Weft server. It sends rows in batches, with their types, and
 /// waits for each. Each call commits on its own.
@@ -45,19 +52,26 @@ pub enum Way {
 }
 
 impl CallTask {
-    pub fn rows_in_a_batch(&self) -> u64 { self.batch_rows.unwrap_or(USUAL_BATCH_ROWS) }
+    pub fn rows_in_a_batch(&self) -> u64 {
+        self.batch_rows.unwrap_or(USUAL_BATCH_ROWS)
+    }
 
-    pub fn server(&self) -> Option<&str> { self.account.as_deref().filter(|name| !name.is_empty()) }
+    pub fn server(&self) -> Option<&str> {
+        self.account.as_deref().filter(|name| !name.is_empty())
+    }
 }
 
 impl StepSettings for CallTask {
-    const ABOUT: About = About { label: "Call task", family: Family::Flow, icon: "plugs-connected", inputs: &[], can_reject: true };
+    const ABOUT: About =
+        About { label: "Call task", family: Family::Flow, icon: "plugs-connected", inputs: &[], can_reject: true };
     const REACHES_OUTSIDE: bool = true;
 
     fn summary(&self) -> String {
         let name = or_prompt(&self.task, "Choose a task");
         match self.way {
-            Way::Both | Way::Send if !self.task.is_empty() => format!("{name}, {} at a time", counted(self.rows_in_a_batch() as usize, "row")),
+            Way::Both | Way::Send if !self.task.is_empty() => {
+                format!("{name}, {} at a time", counted(self.rows_in_a_batch() as usize, "row"))
+            }
             _ => name,
         }
     }

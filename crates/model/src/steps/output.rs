@@ -2,7 +2,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{About, Family, ONE_INPUT, StepSettings, http::Pair};
-use crate::{format::WriteOptions, is_default, pipeline::OUT, setting::{Expression, StructureName}};
+use crate::{
+    format::WriteOptions,
+    is_default,
+    pipeline::OUT,
+    setting::{Expression, StructureName},
+};
 
 /// Hands rows to the calling pipeline. In an HTTP task they are the reply, and else they go to standard output.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

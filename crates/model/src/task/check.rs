@@ -40,7 +40,10 @@ impl Project {
         }
         let handler = task.on_failure.as_ref().and_then(|name| self.to_run(name).ok());
         for (name, parameter) in handler.iter().flat_map(|handler| &handler.parameters) {
-            if parameter.default.is_none() && !FAILURE_PARAMETERS.contains(&&**name) && !self.manifest.variables.contains_key(name) {
+            if parameter.default.is_none()
+                && !FAILURE_PARAMETERS.contains(&&**name)
+                && !self.manifest.variables.contains_key(name)
+            {
                 let problem = Diagnostic::error(format!("nothing gives its parameter `{name}` a value"));
                 problems.push(problem.advise("Give it a default.").in_setting("/on_failure"));
             }

@@ -3,6 +3,7 @@
 mod check;
 pub mod http;
 pub mod protocol;
+pub mod trial;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -10,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::check::problems;
 pub use self::http::Http;
-use crate::{asset::FormatVersion, is_default, schedule::Schedule, setting::PipelineName, watched_folder::WatchedFolder};
+use crate::{
+    asset::FormatVersion, is_default, schedule::Schedule, setting::PipelineName, watched_folder::WatchedFolder,
+};
 
 /// A pipeline with a trigger: an HTTP endpoint, a schedule or a watched folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,14 +4,29 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
-use weft_connectors::{Access, web::{Api, Method, Request, header}};
+use weft_connectors::{
+    Access,
+    web::{Api, Method, Request, header},
+};
 use weft_engine::with_variables;
 use weft_formats::read::SourceFile;
 use weft_hub::{Fault, FaultKind, Hold, Key, Outcome, Submission, Subscriber, Wanted};
-use weft_model::{Diagnostic, format::Format, hub::{publication::{FolderSource, Source}, subscription::{Delivery, Runs}}, run::Status};
+use weft_model::{
+    Diagnostic,
+    format::Format,
+    hub::{
+        publication::{FolderSource, Source},
+        subscription::{Delivery, Runs},
+    },
+    run::Status,
+};
 
 use super::blocking;
-use crate::{Run, services::Service, triggers::{self, Arrival, follow_schedule, watch_folder}};
+use crate::{
+    Run,
+    services::Service,
+    triggers::{self, Arrival, follow_schedule, watch_folder},
+};
 
 /// Another process may publish too, and says nothing.
 const POLL: Duration = Duration::from_millis(500);
@@ -46,12 +61,25 @@ pub async fn take_files(service: &Service) -> Result<(), Diagnostic> {
 async fn publish_file(service: &Service, source: &FolderSource, arrival: &Arrival) -> Result<(), Fault> {
     let (hub, publisher) = (service.loaded.hub.clone(), service.loaded.publishers[&service.id.name].clone());
     let folder = with_variables(&service.loaded.job(""), &source.watch.folder)?;
-    let name = arrival.name.strip_prefix(folder.trim_start_matches("./")).or(arrival.name.rsplit('/').next()).unwrap_or_default();
+    let name = arrival
+        .name
+        .strip_prefix(folder.trim_start_matches("./"))
+        .or(arrival.name.rsplit('/').next())
+        .unwrap_or_default();
     let (file, source) = (SourceFile::local(&arrival.path, name.trim_start_matches('/')), source.clone());
     let (drafter, own) = (hub.clone(), publisher.clone());
     match blocking(move || drafter.draft_file(&own, file, &source.table, &source.options)).await {
-        Ok(content) => hub.publish(Submission { publisher, contents: vec![content], key: Some(Key { name: arrival.id.clone(), digest: Vec::new() }) }).await?,
-        Err(fault) if fault.kind == FaultKind::Invalid => return hub.refuse(publisher, &fault.problem.to_string()).await.and(Err(fault)),
+        Ok(content) => {
+            hub.publish(Submission {
+                publisher,
+                contents: vec![content],
+                key: Some(Key { name: arrival.id.clone(), digest: Vec::new() }),
+            })
+            .await?
+        }
+        Err(fault) if fault.kind == FaultKind::Invalid => {
+            return hub.refuse(publisher, &fault.problem.to_string()).await.and(Err(fault));
+        }
         Err(fault) => return Err(fault),
     };
     service.shared.published.notify_waiters();
@@ -63,7 +91,9 @@ pub async fn deliver(service: &Service) -> Result<(), Diagnostic> {
     match &subscriber.settings.delivery {
         _ if subscriber.settings.paused => {}
         Delivery::Pipeline { runs: Runs::ByHand, .. } => {}
-        Delivery::Pipeline { pipeline, runs: Runs::OnArrival } => keep_at(service, || run_subscriber(service, subscriber, pipeline)).await,
+        Delivery::Pipeline { pipeline, runs: Runs::OnArrival } => {
+            keep_at(service, || run_subscriber(service, subscriber, pipeline)).await
+        }
         Delivery::Pipeline { pipeline, runs: Runs::Scheduled { schedule } } => {
             let run = || async { _ = run_subscriber(service, subscriber, pipeline).await };
             follow_schedule(&job, &service.id, schedule, &service.stop, run).await?;
@@ -75,7 +105,9 @@ pub async fn deliver(service: &Service) -> Result<(), Diagnostic> {
         Delivery::Api { notification_url, .. } if notification_url.trim().is_empty() => {}
         Delivery::Api { notification_url, notification_account } => {
             let access = match notification_account.as_deref().filter(|name| !name.is_empty()) {
-                Some(name) => weft_engine::access(&job, name, job.project.connection(name, job.environment.as_deref())?)?,
+                Some(name) => {
+                    weft_engine::access(&job, name, job.project.connection(name, job.environment.as_deref())?)?
+                }
                 None => Access::anonymous(),
             };
             let (api, url) = (Api::open(&access).await?, with_variables(&job, notification_url)?);
@@ -101,7 +133,11 @@ async fn keep_at<F: Future<Output = Result<Round, Fault>>>(service: &Service, wo
             service.tell(fault.problem);
             Round::Failed
         });
-        backoff = if matches!(round, Round::Failed) { (backoff * 2).clamp(Duration::from_secs(1), LONGEST_BACKOFF) } else { Duration::ZERO };
+        backoff = if matches!(round, Round::Failed) {
+            (backoff * 2).clamp(Duration::from_secs(1), LONGEST_BACKOFF)
+        } else {
+            Duration::ZERO
+        };
         let rest = async {
             match round {
                 Round::Failed => sleep(backoff).await,
@@ -130,14 +166,23 @@ async fn run_subscriber(service: &Service, subscriber: &Arc<Subscriber>, pipelin
     Ok(if has_advanced { Round::Worked } else { Round::Failed })
 }
 
-async fn into_folder(service: &Service, subscriber: &Arc<Subscriber>, folder: std::path::PathBuf, format: Format) -> Result<Round, Fault> {
+async fn into_folder(
+    service: &Service,
+    subscriber: &Arc<Subscriber>,
+    folder: std::path::PathBuf,
+    format: Format,
+) -> Result<Round, Fault> {
     let (hub, subscriber, stop) = (service.loaded.hub.clone(), subscriber.clone(), service.stop.clone());
     blocking(move || {
         use futures::executor::block_on;
         while !stop.is_cancelled() && !hub.peek(&subscriber, 1)?.is_empty() {
-            let Some(taken) = block_on(hub.take(subscriber.clone(), Wanted::Oldest(1), Hold::WhileKept))? else { break };
+            let Some(taken) = block_on(hub.take(subscriber.clone(), Wanted::Oldest(1), Hold::WhileKept))? else {
+                break;
+            };
             let delivered = taken.events.iter().try_for_each(|event| hub.deliver(&subscriber, *event, &folder, format));
-            let outcome = delivered.as_ref().map_or_else(|fault| Outcome::Failed(fault.problem.to_string()), |()| Outcome::Completed);
+            let outcome = delivered
+                .as_ref()
+                .map_or_else(|fault| Outcome::Failed(fault.problem.to_string()), |()| Outcome::Completed);
             block_on(hub.settle(subscriber.clone(), taken.id, outcome)).and(delivered)?;
         }
         Ok(Round::Idle)
@@ -148,7 +193,8 @@ async fn into_folder(service: &Service, subscriber: &Arc<Subscriber>, folder: st
 /// How far it has come is on disk, so a notification may be repeated after a crash, and is never lost.
 async fn notify(service: &Service, subscriber: &Arc<Subscriber>, api: &Api, url: &str) -> Result<Round, Fault> {
     let (hub, own) = (service.loaded.hub.clone(), subscriber.clone());
-    let (from, events) = blocking(move || hub.reclaim(&own).and_then(|()| hub.unnotified(&own, NOTIFIED_AT_A_TIME))).await?;
+    let (from, events) =
+        blocking(move || hub.reclaim(&own).and_then(|()| hub.unnotified(&own, NOTIFIED_AT_A_TIME))).await?;
     if events.is_empty() {
         return Ok(Round::Idle);
     }
@@ -168,7 +214,11 @@ async fn notify(service: &Service, subscriber: &Arc<Subscriber>, api: &Api, url:
         }
         reached = event;
     }
-    service.loaded.hub.notified(subscriber.clone(), (from, reached), problem.as_ref().map(|problem| problem.cause.clone())).await?;
+    service
+        .loaded
+        .hub
+        .notified(subscriber.clone(), (from, reached), problem.as_ref().map(|problem| problem.cause.clone()))
+        .await?;
     problem.map_or(Ok(Round::Worked), |problem| Err(problem.into()))
 }
 
@@ -178,7 +228,9 @@ pub async fn expire(service: &Service) -> Result<(), Diagnostic> {
         let (loaded, stop) = (service.loaded.clone(), service.stop.clone());
         match blocking(move || loaded.hub.expire(&loaded.project, weft_hub::now(), || !stop.is_cancelled())).await {
             Ok(lost) => lost.iter().for_each(|(topic, count)| {
-                service.shared.say(format_args!("warning: topic {topic}: {count} unconsumed events were past its limit, and were dropped"));
+                service.shared.say(format_args!(
+                    "warning: topic {topic}: {count} unconsumed events were past its limit, and were dropped"
+                ));
             }),
             Err(fault) => service.tell(fault.problem),
         }

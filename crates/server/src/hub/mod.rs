@@ -4,15 +4,26 @@ mod compatible;
 mod delivery;
 mod own;
 
-use std::{io::{self, BufWriter, Write}, sync::Arc};
+use std::{
+    io::{self, BufWriter, Write},
+    sync::Arc,
+};
 
-use axum::{Router, extract::Request, http::{HeaderMap, StatusCode, header}, response::{IntoResponse, Response}};
+use axum::{
+    Router,
+    extract::Request,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+};
 use tokio::sync::mpsc;
 use weft_hub::{Fault, FaultKind, Hub, Key, Publisher, Receipt, Sealed, Submission, Subscriber, json};
 use weft_model::{AssetId, AssetKind, hub::publication::Source};
 
 pub use self::delivery::{deliver, expire, take_files};
-use crate::{ApiError, Loaded, Shared, body::{Spooled, streamed}};
+use crate::{
+    ApiError, Loaded, Shared,
+    body::{Spooled, streamed},
+};
 
 const MOST_BODY_BYTES: u64 = 1 << 30;
 /// A body up to this size is not worth another thread.
@@ -48,7 +59,10 @@ impl Shared {
         self.authorize(headers, &AssetId::new(AssetKind::Subscription, name))?;
         let subscriber = loaded.subscribers.get(name).ok_or_else(|| absent("subscription", name))?;
         if !subscriber.settings.delivery.is_api() {
-            return Err(ApiError::bad_request(format!("this subscription is consumed {}", subscriber.settings.delivery.words())));
+            return Err(ApiError::bad_request(format!(
+                "this subscription is consumed {}",
+                subscriber.settings.delivery.words()
+            )));
         }
         Ok(subscriber.clone())
     }
@@ -62,19 +76,23 @@ impl Shared {
         if *source != Source::Api {
             return Err(ApiError::bad_request(format!("this publication is published {}", source.words())));
         }
-        let key = request.headers().get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+        let key =
+            request.headers().get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
         if key.as_ref().is_some_and(|key| key.is_empty() || key.len() > LONGEST_KEY) {
             return Err(ApiError::bad_request(format!("an idempotency key has from 1 to {LONGEST_KEY} bytes")));
         }
         let body = Spooled::of(request, MOST_BODY_BYTES).await?;
         let (is_small, hub, own) = (body.length <= SMALL_BODY, loaded.hub.clone(), publisher.clone());
         let read = move || {
-            let key = key.map(|name| digest(&body, file_name.as_deref()).map(|digest| Key { name, digest })).transpose()?;
+            let key =
+                key.map(|name| digest(&body, file_name.as_deref()).map(|digest| Key { name, digest })).transpose()?;
             Ok(Submission { contents: vec![draft(&hub, &own, &body, file_name)?], publisher: own, key })
         };
         let published = match if is_small { read() } else { blocking(read).await } {
             Ok(submission) => loaded.hub.publish(submission).await,
-            Err(fault) if fault.kind == FaultKind::Invalid => loaded.hub.refuse(publisher, &fault.problem.to_string()).await.and(Err(fault)),
+            Err(fault) if fault.kind == FaultKind::Invalid => {
+                loaded.hub.refuse(publisher, &fault.problem.to_string()).await.and(Err(fault))
+            }
             Err(fault) => Err(fault),
         };
         self.published.notify_waiters();
@@ -82,7 +100,11 @@ impl Shared {
     }
 
     /// A reply in JSON. A large one streams from a thread of its own, and is cut off if `write` fails.
-    fn json_reply(self: &Arc<Self>, is_large: bool, write: impl FnOnce(&mut dyn Write) -> Result<(), Fault> + Send + 'static) -> Result<Response, ApiError> {
+    fn json_reply(
+        self: &Arc<Self>,
+        is_large: bool,
+        write: impl FnOnce(&mut dyn Write) -> Result<(), Fault> + Send + 'static,
+    ) -> Result<Response, ApiError> {
         let body = if is_large {
             let (sender, body) = streamed();
             self.work.spawn_blocking(move || {
@@ -108,7 +130,9 @@ impl Write for Sending {
         self.0.blocking_send(Some(bytes.into())).map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
-    fn flush(&mut self) -> io::Result<()> { Ok(()) }
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn absent(what: &str, name: &str) -> ApiError {
@@ -116,7 +140,11 @@ fn absent(what: &str, name: &str) -> ApiError {
 }
 
 fn require_running(subscriber: &Subscriber) -> Result<(), ApiError> {
-    if subscriber.settings.paused { Err(ApiError::new(StatusCode::CONFLICT, "this subscription is paused")) } else { Ok(()) }
+    if subscriber.settings.paused {
+        Err(ApiError::new(StatusCode::CONFLICT, "this subscription is paused"))
+    } else {
+        Ok(())
+    }
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Fault> + Send + 'static) -> Result<T, Fault> {
@@ -133,10 +161,13 @@ fn draft(hub: &Hub, publisher: &Publisher, body: &Spooled, file_name: Option<Str
             io::copy(&mut body.read()?, &mut draft)?;
             draft.seal()
         }
-        (true, None, _) => Err(weft_model::Diagnostic::error("this topic holds files").advise("Send one to /hub/publications/<name>?file=<its name>.").into()),
+        (true, None, _) => Err(weft_model::Diagnostic::error("this topic holds files")
+            .advise("Send one to /hub/publications/<name>?file=<its name>.")
+            .into()),
     }
 }
 
 fn digest(body: &Spooled, file_name: Option<&str>) -> Result<Vec<u8>, Fault> {
-    crate::triggers::digest_of(io::Read::chain(file_name.unwrap_or_default().as_bytes(), body.read()?)).map_err(Fault::from)
+    crate::triggers::digest_of(io::Read::chain(file_name.unwrap_or_default().as_bytes(), body.read()?))
+        .map_err(Fault::from)
 }

@@ -39,7 +39,10 @@ fn text_of(headers: &HeaderMap, name: HeaderName) -> String {
 /// A media type, and the value of one of its parameters.
 fn split<'a>(text: &'a str, parameter: &str) -> (&'a str, Option<&'a str>) {
     let mut parts = text.split(';').map(str::trim);
-    (parts.next().unwrap_or_default(), parts.find_map(|part| part.strip_prefix(parameter)).map(|value| value.trim_matches('"')))
+    (
+        parts.next().unwrap_or_default(),
+        parts.find_map(|part| part.strip_prefix(parameter)).map(|value| value.trim_matches('"')),
+    )
 }
 
 /// How a body is spelled, and its charset.
@@ -70,6 +73,9 @@ pub fn wanted(headers: &HeaderMap) -> Result<Option<Spelling>, ApiError> {
         };
         Some((weight.and_then(|weight| weight.parse().ok()).unwrap_or(1.0_f32), spelling))
     });
-    let best = offers.filter(|(weight, _)| *weight > 0.0).min_by(|a, b| b.0.total_cmp(&a.0).then(a.1.is_none().cmp(&b.1.is_none())));
-    best.map(|(_, spelling)| spelling).ok_or_else(|| ApiError::new(StatusCode::NOT_ACCEPTABLE, format!("the reply can be {LISTED}")))
+    let best = offers
+        .filter(|(weight, _)| *weight > 0.0)
+        .min_by(|a, b| b.0.total_cmp(&a.0).then(a.1.is_none().cmp(&b.1.is_none())));
+    best.map(|(_, spelling)| spelling)
+        .ok_or_else(|| ApiError::new(StatusCode::NOT_ACCEPTABLE, format!("the reply can be {LISTED}")))
 }

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use axum::{Json, extract::State, http::{HeaderMap, StatusCode}};
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
 use serde_json::{Map, Value, json};
 use weft_engine::Spelling;
 use weft_model::{
@@ -11,7 +15,10 @@ use weft_model::{
     hub::protocol::in_path,
     pipeline::OUT,
     project::ParameterType,
-    task::{http::{Method, PATH_INFO}, protocol::{API, ListedParameter}},
+    task::{
+        http::{Method, PATH_INFO},
+        protocol::{API, ListedParameter},
+    },
 };
 
 use super::{Endpoint, media, open_to};
@@ -20,8 +27,10 @@ use crate::{ApiError, Loaded, Shared};
 pub async fn document(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Result<Json<Value>, ApiError> {
     let write = move || {
         let loaded = shared.loaded();
-        let paths: Map<String, Value> = open_to(&loaded, &shared, &headers)?.into_iter().flat_map(|endpoint| paths_of(endpoint, &loaded)).collect();
-        let (manifest, text, count) = (&loaded.project.manifest, json!({ "type": "string" }), json!({ "type": "integer" }));
+        let paths: Map<String, Value> =
+            open_to(&loaded, &shared, &headers)?.into_iter().flat_map(|endpoint| paths_of(endpoint, &loaded)).collect();
+        let (manifest, text, count) =
+            (&loaded.project.manifest, json!({ "type": "string" }), json!({ "type": "integer" }));
         let error = json!({ "status": count, "error": text, "run": { "type": ["string", "null"] } });
         let run = json!({ "run": text, "status": { "enum": ["done", "rejected"] }, "milliseconds": count, "rows": count, "rejects": count });
         let whole = |properties: Value| json!({ "type": "object", "required": Vec::from_iter(properties.as_object().into_iter().flat_map(Map::keys)), "properties": properties });
@@ -36,19 +45,26 @@ pub async fn document(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> 
             },
         })))
     };
-    tokio::task::spawn_blocking(write).await.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the document cannot be made"))?
+    tokio::task::spawn_blocking(write)
+        .await
+        .map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the document cannot be made"))?
 }
 
 fn paths_of(endpoint: &Endpoint, loaded: &Loaded) -> Vec<(String, Value)> {
     let (listed, name) = (&endpoint.listed, &loaded.project.tasks[&endpoint.id.name].pipeline);
     let pipeline = loaded.project.to_run(name).unwrap_or_default();
     let as_json = |schema: &str| json!({ "application/json": { "schema": { "$ref": format!("#/components/schemas/{schema}") } } });
-    let replies = pipeline.steps.iter().filter_map(|(id, step)| if let Settings::PipelineOutput(output) = &step.settings { Some((id, output)) } else { None });
+    let replies = pipeline.steps.iter().filter_map(|(id, step)| {
+        if let Settings::PipelineOutput(output) = &step.settings { Some((id, output)) } else { None }
+    });
     let success = match &Vec::from_iter(replies.filter(|(_, output)| output.is_reply()))[..] {
         [] => json!({ "description": "The run's status", "content": as_json("Run") }),
         [(id, output)] if !output.options.document && output.structure.is_none() => {
             let summary = weft_engine::check(&loaded.job(name));
-            let fields = summary.port(&Port::new((*id).clone(), OUT)).and_then(|port| port.fields.as_deref()).unwrap_or_default();
+            let fields = summary
+                .port(&Port::new((*id).clone(), OUT))
+                .and_then(|port| port.fields.as_deref())
+                .unwrap_or_default();
             // The fields of a body are the caller's choice.
             let row = object_of(if listed.takes_rows { &[] } else { fields });
             json!({ "description": "The rows", "content": content(json!({ "type": "array", "items": row })) })
@@ -56,10 +72,15 @@ fn paths_of(endpoint: &Endpoint, loaded: &Loaded) -> Vec<(String, Value)> {
         _ => json!({ "description": "The rows", "content": content(json!({})) }),
     };
     let error = json!({ "description": "An error", "content": as_json("Error") });
-    let own = listed.parameters.iter().map(|it| parameter(it, "query")).chain(listed.headers.iter().map(|it| parameter(it, "header")));
+    let own = listed
+        .parameters
+        .iter()
+        .map(|it| parameter(it, "query"))
+        .chain(listed.headers.iter().map(|it| parameter(it, "header")));
     let operations = |more: Option<Value>| {
         let operation = |method: &Method| {
-            let id = format!("{}_{}{}", method.name().to_lowercase(), listed.name, if more.is_some() { "_at" } else { "" });
+            let id =
+                format!("{}_{}{}", method.name().to_lowercase(), listed.name, if more.is_some() { "_at" } else { "" });
             let parameters: Vec<Value> = own.clone().chain(more.clone()).collect();
             let mut operation = json!({ "operationId": id, "description": listed.description, "parameters": parameters, "responses": { "2XX": success, "4XX": error, "5XX": error } });
             if listed.takes_rows && *method != Method::Get {
@@ -72,19 +93,27 @@ fn paths_of(endpoint: &Endpoint, loaded: &Loaded) -> Vec<(String, Value)> {
     let path = format!("{API}/{}", in_path(&listed.name));
     let uses_path = pipeline.steps.values().any(|step| json!(step).to_string().to_uppercase().contains(PATH_INFO));
     let rest = json!({ "name": "path", "in": "path", "required": true, "schema": { "type": "string" } });
-    [(path.clone(), operations(None))].into_iter().chain(uses_path.then(|| (format!("{path}/{{path}}"), operations(Some(rest))))).collect()
+    [(path.clone(), operations(None))]
+        .into_iter()
+        .chain(uses_path.then(|| (format!("{path}/{{path}}"), operations(Some(rest)))))
+        .collect()
 }
 
 fn content(as_json: Value) -> Value {
     let described = |(name, spelling): &(&str, Spelling)| {
-        (name.to_string(), if *spelling == Spelling::Text(Format::Json) { json!({ "schema": as_json }) } else { json!({}) })
+        (
+            name.to_string(),
+            if *spelling == Spelling::Text(Format::Json) { json!({ "schema": as_json }) } else { json!({}) },
+        )
     };
     media::TYPES.iter().filter(|(name, spelling)| media::name_of(*spelling) == *name).map(described).collect()
 }
 
 fn parameter(listed: &ListedParameter, place: &str) -> Value {
     let schema = match listed.kind {
-        ParameterType::Integer => json!({ "type": "integer", "format": "int64", "minimum": i64::MIN, "maximum": i64::MAX }),
+        ParameterType::Integer => {
+            json!({ "type": "integer", "format": "int64", "minimum": i64::MIN, "maximum": i64::MAX })
+        }
         ParameterType::Decimal => json!({ "type": "number" }),
         ParameterType::Boolean => json!({ "type": "boolean" }),
         ParameterType::Date => json!({ "type": "string", "format": "date" }),
@@ -103,7 +132,9 @@ fn schema_of(field: &Field) -> Value {
     let of_type = |name: &str| json!({ "type": [name, "null"] });
     match field.kind {
         Type::Object => object_of(&field.children),
-        Type::List => json!({ "type": ["array", "null"], "items": field.children.first().map_or(json!({}), schema_of) }),
+        Type::List => {
+            json!({ "type": ["array", "null"], "items": field.children.first().map_or(json!({}), schema_of) })
+        }
         Type::Json | Type::Null => json!({}),
         Type::Integer => of_type("integer"),
         Type::Decimal | Type::Float => of_type("number"),

@@ -3,15 +3,35 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{Json, body::Body, http::{HeaderName, HeaderValue, StatusCode, header}, response::{IntoResponse, Response}};
+use axum::{
+    Json,
+    body::Body,
+    http::{HeaderName, HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
 use futures::{FutureExt, future::BoxFuture};
-use tokio::{sync::{OwnedSemaphorePermit, mpsc}, time::{Instant, timeout, timeout_at}};
-use tokio_util::{io::ReaderStream, sync::{CancellationToken, DropGuard}};
+use tokio::{
+    sync::{OwnedSemaphorePermit, mpsc},
+    time::{Instant, timeout, timeout_at},
+};
+use tokio_util::{
+    io::ReaderStream,
+    sync::{CancellationToken, DropGuard},
+};
 use weft_engine::{Head, Job, Piece};
-use weft_model::{Kind, pipeline::REJECTS, run::{RunReport, Status}, task::protocol::{RUN_HEADER, RunReply}};
+use weft_model::{
+    Kind,
+    pipeline::REJECTS,
+    run::{RunReport, Status},
+    task::protocol::{RUN_HEADER, RunReply},
+};
 
 use super::media;
-use crate::{ApiError, Run, Shared, body::{Spooled, append}, runs::callers_fault};
+use crate::{
+    ApiError, Run, Shared,
+    body::{Spooled, append},
+    runs::callers_fault,
+};
 
 const MOST_HELD: usize = 256 << 10;
 
@@ -29,16 +49,28 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn start(shared: &Arc<Shared>, run: Run, pieces: mpsc::Receiver<Piece>, kept: (Vec<OwnedSemaphorePermit>, Arc<Spooled>)) -> Self {
-        let (id, job, overdue, leash) = (run.id.clone(), run.job.clone(), run.overdue.clone(), run.cancel.clone().drop_guard());
+    pub fn start(
+        shared: &Arc<Shared>,
+        run: Run,
+        pieces: mpsc::Receiver<Piece>,
+        kept: (Vec<OwnedSemaphorePermit>, Arc<Spooled>),
+    ) -> Self {
+        let (id, job, overdue, leash) =
+            (run.id.clone(), run.job.clone(), run.overdue.clone(), run.cancel.clone().drop_guard());
         let running = shared.run(run).map(|finished| finished.report).boxed();
         Self { id, job, overdue, pieces, running, report: None, head: None, _leash: leash, _kept: kept }
     }
 
     /// With HTTP/1.0, a reply that is cut off would look whole, so it waits on disk.
-    pub async fn reply(mut self, deadline: Instant, patience: Duration, can_be_cut_off: bool) -> Result<Response, ApiError> {
+    pub async fn reply(
+        mut self,
+        deadline: Instant,
+        patience: Duration,
+        can_be_cut_off: bool,
+    ) -> Result<Response, ApiError> {
         let (mut held, mut file, id) = (Vec::new(), None, self.id.clone());
-        let no_room = |_| ApiError::new(StatusCode::INSUFFICIENT_STORAGE, "the server has no room for the reply").in_run(&id);
+        let no_room =
+            |_| ApiError::new(StatusCode::INSUFFICIENT_STORAGE, "the server has no room for the reply").in_run(&id);
         loop {
             match timeout_at(deadline, self.next()).await {
                 Ok(Some(bytes)) if held.is_empty() => held = bytes,
@@ -61,9 +93,14 @@ impl Call {
         }
         let status = self.outcome()?;
         if file.is_some() {
-            let whole = append(file, held).await.and_then(|file| Ok((file.as_file().metadata()?.len(), file.reopen()?)));
+            let whole =
+                append(file, held).await.and_then(|file| Ok((file.as_file().metadata()?.len(), file.reopen()?)));
             let (length, whole) = whole.map_err(no_room)?;
-            return Ok(([(header::CONTENT_LENGTH, length)], self.response(Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(whole))))).into_response());
+            return Ok((
+                [(header::CONTENT_LENGTH, length)],
+                self.response(Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(whole)))),
+            )
+                .into_response());
         }
         if self.head.is_none() {
             let Some((head, bytes)) = self.job.exchange.as_ref().and_then(|exchange| exchange.empty_reply()) else {
@@ -96,10 +133,18 @@ impl Call {
 
     fn outcome(&self) -> Result<Status, ApiError> {
         let report = self.report.as_ref().expect("the run has ended");
-        let refusal = || self.job.exchange.as_ref()?.refusal().and_then(|(status, message)| Some(ApiError::new(status.try_into().ok()?, message)));
+        let refusal = || {
+            self.job
+                .exchange
+                .as_ref()?
+                .refusal()
+                .and_then(|(status, message)| Some(ApiError::new(status.try_into().ok()?, message)))
+        };
         let error = match report.status {
             Status::Done | Status::Rejected => return Ok(report.status),
-            _ if self.overdue.is_cancelled() => ApiError::new(StatusCode::GATEWAY_TIMEOUT, "the run took longer than its time limit"),
+            _ if self.overdue.is_cancelled() => {
+                ApiError::new(StatusCode::GATEWAY_TIMEOUT, "the run took longer than its time limit")
+            }
             Status::Cancelled => ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"),
             _ => callers_fault(&self.job, report).or_else(refusal).unwrap_or_else(|| {
                 ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the run failed. The server's history has the cause")
@@ -109,8 +154,13 @@ impl Call {
     }
 
     fn run_reply(&self, status: Status) -> RunReply {
-        let (pipeline, counts) = (self.job.project.pipelines.get(&self.job.pipeline), self.report.iter().flat_map(|report| &report.counts));
-        let is_input = |step| pipeline.and_then(|pipeline| pipeline.steps.get(step)).is_some_and(|step| step.settings.kind() == Kind::PipelineInput);
+        let (pipeline, counts) =
+            (self.job.project.pipelines.get(&self.job.pipeline), self.report.iter().flat_map(|report| &report.counts));
+        let is_input = |step| {
+            pipeline
+                .and_then(|pipeline| pipeline.steps.get(step))
+                .is_some_and(|step| step.settings.kind() == Kind::PipelineInput)
+        };
         RunReply {
             run: self.id.clone(),
             status,
@@ -153,7 +203,10 @@ impl Call {
                     let is_short = next.as_ref().is_some_and(|bytes| bytes.len() < 1024 && held.len() < 4 * MOST_HELD);
                     match next {
                         Some(bytes) if is_short => held.extend(bytes),
-                        next => sender.send(Some(std::mem::replace(&mut held, next.unwrap_or_default()))).await.map_err(drop)?,
+                        next => sender
+                            .send(Some(std::mem::replace(&mut held, next.unwrap_or_default())))
+                            .await
+                            .map_err(drop)?,
                     }
                     if is_last { sender.send(None).await.map_err(drop).and(Err(())) } else { Ok(()) }
                 };

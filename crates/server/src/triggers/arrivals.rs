@@ -78,7 +78,9 @@ impl Arrival {
         if is_untouched && known.as_ref().is_some_and(|known| [DONE, FAILED].contains(&&*known.stage)) {
             return Ok(None);
         }
-        let digest = File::open(&path).and_then(digest_of).map_err(|error| Diagnostic::error(format!("it cannot be read: {error}")))?;
+        let digest = File::open(&path)
+            .and_then(digest_of)
+            .map_err(|error| Diagnostic::error(format!("it cannot be read: {error}")))?;
         if Stamp::of(&path).as_ref() != Some(&stamp) {
             return Ok(None);
         }

@@ -2,10 +2,13 @@
 
 mod browse;
 mod fonts;
+mod hub;
 mod open;
 mod previews;
+mod probes;
 mod reverse;
 mod runs;
+mod server;
 mod tests;
 mod user;
 
@@ -22,11 +25,19 @@ use std::{
 
 use weft_model::{
     Diagnostic, Project,
-    message::{Answer, Event, Question, Request},
+    message::{Answer, Event, Launch, Question, Request},
 };
 
-use self::{fonts::Fonts, open::OpenProject, previews::Previews, runs::Run, user::User};
-use crate::{bundle, examples, store::Store};
+pub use self::server::StartServer;
+use self::{
+    fonts::Fonts,
+    open::OpenProject,
+    previews::{Previews, Replies},
+    runs::Run,
+    server::Servers,
+    user::User,
+};
+use crate::{bundle, examples, store::Store, timetable::Timetable};
 
 /// How long edits must pause before they are saved.
 const SAVE_DELAY: Duration = Duration::from_millis(300);
@@ -42,13 +53,26 @@ pub struct Session {
 impl Session {
     /// `home` is the folder for the user's preferences, new projects and copies of the examples. `project` opens when
     /// the designer sends [`Request::Start`].
-    pub fn start(project: Option<PathBuf>, home: PathBuf, emit: impl Fn(Event) + Send + Sync + 'static) -> Self {
+    pub fn start(
+        project: Option<PathBuf>,
+        home: PathBuf,
+        serve: StartServer,
+        emit: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Self {
         let emit: Emit = Arc::new(emit);
         let (requests, received) = channel();
         let thread = thread::spawn(move || {
             let fonts = Fonts::start(emit.clone());
-            Desk { emit, user: User::load(home), fonts, first_project: project, open: None, run: None }
-                .serve(&received);
+            Desk {
+                emit,
+                user: User::load(home),
+                fonts,
+                servers: Servers::new(serve),
+                first_project: project,
+                open: None,
+                run: None,
+            }
+            .serve(&received);
         });
         Self { requests, thread: Mutex::new(Some(thread)) }
     }
@@ -78,6 +102,7 @@ struct Desk {
     emit: Emit,
     user: User,
     fonts: Fonts,
+    servers: Servers,
     first_project: Option<PathBuf>,
     open: Option<OpenProject>,
     run: Option<Run>,
@@ -112,11 +137,11 @@ impl Desk {
                 if !folder.exists() {
                     examples::unpack(&name, &folder)?;
                 }
-                self.enter(Store::open(&folder)?);
+                self.enter_own(Store::open(&folder)?)?;
             }
             Request::Create { parent, name } => {
                 let parent = parent.map_or_else(|| self.user.projects_folder(), PathBuf::from);
-                self.enter(Store::create(&browse::new_folder(&parent, &name), &name)?);
+                self.enter_own(Store::create(&browse::new_folder(&parent, &name), &name)?)?;
             }
             Request::Import { file, parent } => {
                 let name = file.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -141,8 +166,35 @@ impl Desk {
                 let answer = self.project().and_then(|open| open.runs(&query)).map(Answer::Runs);
                 (self.emit)(Event::Answered { question: Question::Runs(query), answer });
             }
-            Request::Test { names, update } => self.project()?.test(names, update),
+            Request::Test { names, update } => self.project()?.test(names, update)?,
             Request::DraftTest => self.project()?.previews.draft_test(),
+            Request::Ask(
+                question @ (Question::System(_) | Question::Times(_) | Question::Served(_) | Question::Hub(..)),
+            ) => self.look_outside(question)?,
+            Request::Trust => {
+                let location = self.project()?.location().to_owned();
+                self.user.trust(&location)?;
+                self.project()?.is_trusted = true;
+                (self.emit)(Event::Trusted);
+            }
+            Request::StoreSecret { name, value } => self.act_outside(move || {
+                weft_engine::runtime().block_on(weft_connectors::secrets::store(&name, value.into()))?;
+                Ok(Some(Event::Changed(Some(Diagnostic::note("the secret is in this computer's keyring")))))
+            }),
+            Request::ForgetReplies => self.project()?.previews.on_replies(Replies::Forget),
+            Request::SendOnce(step) => self.project()?.previews.on_replies(Replies::SendOnce(step)),
+            Request::SampleReply(step) => self.project()?.previews.on_replies(Replies::Sample(step)),
+            Request::Serve(environment, serving) => {
+                let (servers, open) = (self.servers.clone(), self.project()?);
+                open.save();
+                let (job, location) =
+                    (open.job(Launch { environment, ..Launch::default() }), open.location().to_owned());
+                self.act_outside(move || servers.obey(serving, &job, &location));
+            }
+            Request::Hub(environment, order) => {
+                let job = self.project()?.job(Launch { environment, ..Launch::default() });
+                self.act_outside(move || Ok(Some(Event::Changed(Some(Diagnostic::note(hub::obey(&order, &job)?))))));
+            }
             Request::Ask(question) => self.open.iter().for_each(|open| open.previews.ask(question.clone())),
             Request::Pin { step, pinned } => self.project()?.previews.pin(step, pinned),
             Request::ResetWatermark { launch, name } => {
@@ -158,6 +210,43 @@ impl Desk {
             Request::Remember(preferences) => self.user.remember(preferences)?,
         }
         Ok(())
+    }
+
+    /// Answers on a thread of its own.
+    fn look_outside(&mut self, question: Question) -> Result<(), Diagnostic> {
+        let environment = match &question {
+            Question::System(probe) => probe.environment.clone(),
+            Question::Served(environment) | Question::Hub(environment, _) => environment.clone(),
+            _ => None,
+        };
+        let (job, servers, emit) =
+            (self.project()?.job(Launch { environment, ..Launch::default() }), self.servers.clone(), self.emit.clone());
+        thread::spawn(move || {
+            let answer = guarded(|| match &question {
+                Question::System(probe) => probes::answer(probe, &job).map(Answer::System),
+                Question::Hub(_, inquiry) => hub::answer(inquiry, &job).map(Answer::Hub),
+                Question::Times(schedule) => {
+                    Timetable::of(schedule).map(|timetable| Answer::Parts(timetable.next_spelled()))
+                }
+                _ => Ok(Answer::Served(servers.served(&job))),
+            });
+            emit(Event::Answered { question, answer: answer.flatten() });
+        });
+        Ok(())
+    }
+
+    /// Acts on a thread of its own, after which anything outside the project may have changed.
+    fn act_outside(&self, act: impl FnOnce() -> Result<Option<Event>, Diagnostic> + Send + 'static) {
+        let emit = self.emit.clone();
+        thread::spawn(move || {
+            guarded(act).flatten().unwrap_or_else(|problem| Some(Event::Failed(problem))).into_iter().for_each(&*emit);
+            emit(Event::Changed(None));
+        });
+    }
+
+    /// A project that was made here, or that came with Weft.
+    fn enter_own(&mut self, opened: (Store, Project)) -> Result<(), Diagnostic> {
+        self.user.trust(opened.0.location()).map(|()| self.enter(opened))
     }
 
     fn welcome(&mut self) -> Result<(), Diagnostic> {
@@ -182,12 +271,16 @@ impl Desk {
         let reread = is_open_already.then(|| Store::open(store.location()).ok()).flatten();
         let (store, project) = reread.unwrap_or((store, project));
         let (folder, location) = (browse::spelled(store.folder()), browse::spelled(store.location()));
-        (self.emit)(Event::Opened { folder, location, project: Box::new(project.clone()) });
-        self.open = Some(OpenProject::new(store, project, Previews::start(self.emit.clone()), self.emit.clone()));
+        let is_trusted = self.user.trusts(store.location());
+        (self.emit)(Event::Opened { folder, location, project: Box::new(project.clone()), is_trusted });
+        self.open
+            .insert(OpenProject::new(store, project, Previews::start(self.emit.clone()), self.emit.clone()))
+            .is_trusted = is_trusted;
     }
 
     fn close_project(&mut self) {
         self.open.take().into_iter().for_each(OpenProject::close);
+        self.servers.stop();
         self.run.take().into_iter().for_each(Run::stop);
     }
 }

@@ -19,6 +19,7 @@ use super::{Emit, SAVE_DELAY, previews::Previews, reverse::Inquiries, tests::Tes
 use crate::{bundle, disk, history, store::Store, testing::Tester};
 
 pub struct OpenProject {
+    pub is_trusted: bool,
     store: Store,
     project: Arc<Project>,
     /// The project as it was last read or saved.
@@ -40,6 +41,7 @@ impl OpenProject {
         let opened_at = chrono::Local::now().format("%F-%H%M%S").to_string();
         let (saved, inquiries) = (project.clone(), Inquiries::default());
         Self {
+            is_trusted: false,
             store,
             saved,
             project,
@@ -110,7 +112,17 @@ impl OpenProject {
     pub fn job(&self, Launch { pipeline, environment, parameters }: Launch) -> Job {
         let (project, folder) = (self.project.clone(), self.store.folder().into());
         let state = Some(self.store.state_folder().into());
-        Job { project, folder, pipeline, environment, parameters, state, uses_samples: true, ..Job::default() }
+        Job {
+            project,
+            folder,
+            pipeline,
+            environment,
+            parameters,
+            state,
+            uses_samples: true,
+            is_untrusted: !self.is_trusted,
+            ..Job::default()
+        }
     }
 
     pub fn preview(&mut self, number: u64, launch: Launch) {
@@ -121,8 +133,10 @@ impl OpenProject {
         self.previews.preview(number, self.job(launch), pins);
     }
 
-    pub fn test(&self, names: Vec<String>, update: bool) {
+    pub fn test(&self, names: Vec<String>, update: bool) -> Result<(), Diagnostic> {
+        self.job(Launch::default()).require_trust()?;
         self.tests.run(Tester::new(&self.store, self.project.clone(), None), names, update);
+        Ok(())
     }
 
     pub fn runs(&self, query: &RunQuery) -> Result<RunPage, Diagnostic> {

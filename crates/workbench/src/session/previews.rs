@@ -10,6 +10,8 @@ use weft_engine::{Control, Job, Preview, Previewer};
 use weft_formats::read::Source;
 use weft_model::{
     Diagnostic, Settings, StepId,
+    asset::safe_name,
+    field::free_name,
     form::TextKind,
     format::ReadOptions,
     message::{Answer, Event, PAGE_ROWS, Question},
@@ -17,12 +19,21 @@ use weft_model::{
 };
 
 use super::{Emit, guarded};
+use crate::disk;
 
 enum Work {
-    Preview { number: u64, job: Job, pins: PathBuf, control: Control },
+    Preview { number: u64, job: Box<Job>, pins: PathBuf, control: Control },
     Ask(Question),
     Pin { step: StepId, pinned: bool },
     DraftTest,
+    Replies(Replies),
+}
+
+/// What can be done about the replies that HTTP steps get.
+pub enum Replies {
+    Forget,
+    SendOnce(StepId),
+    Sample(StepId),
 }
 
 pub struct Previews {
@@ -40,7 +51,7 @@ impl Previews {
                 // The designer asks again after each preview, so all that came before the newest one is moot.
                 let newest = waiting.iter().rposition(|work| matches!(work, Work::Preview { .. }));
                 let later = waiting.split_off(newest.unwrap_or(0));
-                waiting.retain(|work| matches!(work, Work::Pin { .. } | Work::DraftTest));
+                waiting.retain(|work| matches!(work, Work::Pin { .. } | Work::DraftTest | Work::Replies(_)));
                 waiting.into_iter().chain(later).for_each(|work| worker.work(work));
             }
         });
@@ -49,11 +60,15 @@ impl Previews {
 
     pub fn preview(&mut self, number: u64, job: Job, pins: PathBuf) {
         std::mem::take(&mut self.newest).cancel();
-        self.work.send(Work::Preview { number, job, pins, control: self.newest.clone() }).ok();
+        self.work.send(Work::Preview { number, job: Box::new(job), pins, control: self.newest.clone() }).ok();
     }
 
     pub fn ask(&self, question: Question) {
         self.work.send(Work::Ask(question)).ok();
+    }
+
+    pub fn on_replies(&self, replies: Replies) {
+        self.work.send(Work::Replies(replies)).ok();
     }
 
     pub fn draft_test(&self) {
@@ -89,7 +104,7 @@ impl Worker {
             Work::Preview { number, job, pins, control } => {
                 let summary = match guarded(|| self.previewer.preview(&job, &pins, &control)) {
                     Ok(None) => return,
-                    Ok(Some(preview)) => self.last.insert(Last { preview, job, pins }).preview.summary.clone(),
+                    Ok(Some(preview)) => self.last.insert(Last { preview, job: *job, pins }).preview.summary.clone(),
                     Err(problem) => {
                         (self.previewer, self.last) = (Previewer::default(), None);
                         Summary { diagnostics: vec![problem], ..Summary::default() }
@@ -106,6 +121,9 @@ impl Worker {
                 let drafted = |(test, notes)| Event::TestDrafted { test: Box::new(test), notes };
                 (self.emit)(self.last().and_then(draft).map_or_else(Event::Failed, drafted));
             }
+            Work::Replies(replies) => {
+                (self.emit)(guarded(|| self.on_replies(replies)).flatten().unwrap_or_else(Event::Failed))
+            }
             Work::Pin { step, pinned } => {
                 let done = self.last().and_then(|Last { preview, pins, .. }| match pinned {
                     true => preview.pin(&step, pins),
@@ -114,6 +132,26 @@ impl Worker {
                 done.unwrap_or_else(|problem| (self.emit)(Event::Failed(problem)));
             }
         }
+    }
+
+    fn on_replies(&self, replies: Replies) -> Result<Event, Diagnostic> {
+        match replies {
+            Replies::Forget => self.previewer.forget_replies(),
+            Replies::SendOnce(step) => {
+                self.last().and_then(|last| self.previewer.send_once(&last.job, &last.pins, &step))?
+            }
+            Replies::Sample(step) => {
+                let job = &self.last()?.job;
+                let reply = self.previewer.reply_of(&job.pipeline, &step).ok_or_else(no_rows)?;
+                let extension =
+                    reply.name.rsplit("reply-").next().and_then(|name| name.split_once('.')).unwrap_or_default().1;
+                let path = |stem: &str| format!("samples/{stem}.{extension}");
+                let path = path(&free_name(&safe_name(&step.0), |stem| job.folder.join(path(stem)).exists()));
+                return disk::replace(&job.folder.join(&path), &disk::read(&reply.path)?)
+                    .map(|()| Event::Sampled(path));
+            }
+        }
+        Ok(Event::Changed(None))
     }
 
     fn last(&self) -> Result<&Last, Diagnostic> {
@@ -132,7 +170,7 @@ impl Last {
             }
             Question::Document { step, index } => self.preview.document(step, *index).transpose().map(Answer::Document),
             Question::Parts { step, kind } => self.parts(step, *kind).map(Answer::Parts),
-            Question::Folder { .. } | Question::Runs(_) | Question::Structure(_) => Err(no_rows()),
+            _ => Err(no_rows()),
         }
     }
 

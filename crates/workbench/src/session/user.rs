@@ -1,6 +1,10 @@
 //! What belongs to the user and to no project.
 
-use std::{fs, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use weft_model::{
     Diagnostic,
@@ -11,6 +15,8 @@ use super::browse::spelled;
 use crate::{disk, examples};
 
 const PREFERENCES: &str = "preferences.json";
+
+const TRUSTED: &str = "trusted.json";
 
 pub struct User {
     home: PathBuf,
@@ -27,6 +33,21 @@ impl User {
         self.preferences = preferences;
         let text = serde_json::to_string_pretty(&self.preferences).expect("preferences have text keys only");
         disk::replace(&self.home.join(PREFERENCES), text.as_bytes())
+    }
+
+    /// The list lies with the user, where no project can bring it along.
+    pub fn trusts(&self, location: &Path) -> bool {
+        self.trusted().contains(&spelled(&location.canonicalize().unwrap_or(location.into())))
+    }
+
+    pub fn trust(&self, location: &Path) -> Result<(), Diagnostic> {
+        let mut trusted = self.trusted();
+        trusted.insert(spelled(&location.canonicalize().unwrap_or(location.into())));
+        disk::replace(&self.home.join(TRUSTED), &serde_json::to_vec_pretty(&trusted).expect("a list of texts is JSON"))
+    }
+
+    fn trusted(&self) -> BTreeSet<String> {
+        fs::read(self.home.join(TRUSTED)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
     pub fn examples_folder(&self) -> PathBuf {

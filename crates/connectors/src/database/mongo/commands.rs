@@ -3,7 +3,10 @@
 use mongodb::bson::{Bson, Document, doc};
 use weft_model::catalogue::Column;
 
-use super::{ID, documents::{bson_of, equal_to, parse_json}};
+use super::{
+    ID,
+    documents::{bson_of, equal_to, parse_json},
+};
 use crate::database::{Dialect, Fault, Result, Selection, Statement, Transaction};
 
 const BOUND: &str = "$weftValue";
@@ -11,37 +14,60 @@ const BOUND: &str = "$weftValue";
 pub struct MongoDialect;
 
 impl Dialect for MongoDialect {
-    fn placeholder(&self, number: usize) -> String { format!(r#"{{"{BOUND}": {number}}}"#) }
+    fn placeholder(&self, number: usize) -> String {
+        format!(r#"{{"{BOUND}": {number}}}"#)
+    }
 
-    fn quote(&self, name: &str) -> String { serde_json::Value::from(name).to_string() }
+    fn quote(&self, name: &str) -> String {
+        serde_json::Value::from(name).to_string()
+    }
 
-    fn column_type(&self, _: &Column, _: bool) -> String { String::new() }
+    fn column_type(&self, _: &Column, _: bool) -> String {
+        String::new()
+    }
 
-    fn has_schemas(&self) -> bool { false }
+    fn has_schemas(&self) -> bool {
+        false
+    }
 
-    fn is_schemaless(&self) -> bool { true }
+    fn is_schemaless(&self) -> bool {
+        true
+    }
 
-    fn creating_commits(&self) -> bool { true }
+    fn creating_commits(&self) -> bool {
+        true
+    }
 
-    fn drop_table(&self, id: &weft_model::catalogue::TableId) -> String { format!(r#"{{"drop": {}}}"#, self.quote(&id.name)) }
+    fn drop_table(&self, id: &weft_model::catalogue::TableId) -> String {
+        format!(r#"{{"drop": {}}}"#, self.quote(&id.name))
+    }
 
-    fn transaction(&self, _: Transaction) -> Option<&'static str> { None }
+    fn transaction(&self, _: Transaction) -> Option<&'static str> {
+        None
+    }
 }
 
 pub fn parse(statement: &Statement) -> Result<Document> {
     let example = r#"such as {"find": "orders", "filter": {"total": {"$gt": ${least}}}}"#;
     match parse_json(&statement.text) {
-        Ok(mut command @ Bson::Document(_)) => bind(&mut command, statement).map(|()| command.as_document().cloned().unwrap_or_default()),
+        Ok(mut command @ Bson::Document(_)) => {
+            bind(&mut command, statement).map(|()| command.as_document().cloned().unwrap_or_default())
+        }
         _ => Err(Fault::Statement(format!("a statement for MongoDB is a command in JSON, {example}"))),
     }
 }
 
 fn bind(part: &mut Bson, statement: &Statement) -> Result<()> {
     match part {
-        Bson::Document(hole) if let Some(value) = hole.get_i32(BOUND).ok().and_then(|number| statement.values.get(number as usize - 1)) => {
+        Bson::Document(hole)
+            if let Some(value) =
+                hole.get_i32(BOUND).ok().and_then(|number| statement.values.get(number as usize - 1)) =>
+        {
             *part = bson_of(value)?;
             if has_key(part, |key| key.starts_with('$')) {
-                return Err(Fault::Row("a value cannot hold a key that starts with `$`, which would be an operator".into()));
+                return Err(Fault::Row(
+                    "a value cannot hold a key that starts with `$`, which would be an operator".into(),
+                ));
             }
             Ok(())
         }
@@ -91,5 +117,7 @@ pub fn find(selection: &Selection) -> Result<Document> {
 }
 
 pub fn plain(name: &str) -> Result<&str> {
-    Some(name).filter(|name| !name.starts_with('$')).ok_or_else(|| Fault::Statement(format!("`{name}` would be an operator, not a field")))
+    Some(name)
+        .filter(|name| !name.starts_with('$'))
+        .ok_or_else(|| Fault::Statement(format!("`{name}` would be an operator, not a field")))
 }

@@ -1,6 +1,9 @@
 //! Rows as documents.
 
-use arrow::{array::{Array, AsArray, RecordBatch}, datatypes::DataType};
+use arrow::{
+    array::{Array, AsArray, RecordBatch},
+    datatypes::DataType,
+};
 use indexmap::IndexMap;
 use mongodb::bson::{Binary, Bson, DateTime, Document, doc, oid::ObjectId, spec::BinarySubtype};
 use serde_json::value::RawValue;
@@ -47,7 +50,10 @@ fn nested(cells: &dyn Array, row: usize) -> Result<Bson> {
         data_type if data_type.is_nested() && cells.is_null(row) => Ok(Bson::Null),
         DataType::Struct(fields) => {
             let members = fields.iter().zip(cells.as_struct().columns());
-            members.map(|(field, cells)| Ok((field.name().clone(), nested(cells, row)?))).collect::<Result<_>>().map(Bson::Document)
+            members
+                .map(|(field, cells)| Ok((field.name().clone(), nested(cells, row)?)))
+                .collect::<Result<_>>()
+                .map(Bson::Document)
         }
         DataType::List(_) => {
             let items = cells.as_list::<i32>().value(row);
@@ -66,9 +72,13 @@ pub fn bson_of(value: &Value) -> Result<Bson> {
         Value::Float(number) => Bson::Double(*number),
         Value::Boolean(truth) => Bson::Boolean(*truth),
         Value::Date(days) => DateTime::from_millis(i64::from(*days) * 86_400_000).into(),
-        Value::Timestamp(micros) | Value::Zoned(micros) if micros % 1000 == 0 => DateTime::from_millis(micros / 1000).into(),
+        Value::Timestamp(micros) | Value::Zoned(micros) if micros % 1000 == 0 => {
+            DateTime::from_millis(micros / 1000).into()
+        }
         Value::Timestamp(_) | Value::Zoned(_) => {
-            return Err(Fault::Row(format!("{value} is finer than MongoDB's milliseconds: cut it with date_trunc(), or cast it to text")));
+            return Err(Fault::Row(format!(
+                "{value} is finer than MongoDB's milliseconds: cut it with date_trunc(), or cast it to text"
+            )));
         }
         Value::Binary(bytes) => Binary { subtype: BinarySubtype::Generic, bytes: bytes.to_vec() }.into(),
         Value::Json(json) => parse_json(json)?,
@@ -90,7 +100,12 @@ fn parse_within(json: &str, depth: usize) -> Result<Bson> {
     Ok(match json.as_bytes().first() {
         Some(b'{') => {
             let members: IndexMap<String, &RawValue> = serde_json::from_str(json).map_err(wrong)?;
-            Bson::Document(members.into_iter().map(|(key, value)| Ok((key, parse_within(value.get(), depth)?))).collect::<Result<_>>()?)
+            Bson::Document(
+                members
+                    .into_iter()
+                    .map(|(key, value)| Ok((key, parse_within(value.get(), depth)?)))
+                    .collect::<Result<_>>()?,
+            )
         }
         Some(b'[') => {
             let items: Vec<&RawValue> = serde_json::from_str(json).map_err(wrong)?;

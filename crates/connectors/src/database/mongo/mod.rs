@@ -19,7 +19,11 @@ use mongodb::{
 };
 use secrecy::ExposeSecret;
 use weft_formats::types::type_of;
-use weft_model::{account::MongoDb, catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    account::MongoDb,
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
 use self::commands::MongoDialect;
 use super::{Dialect, Driver, Fault, Gather, Part, Result, Selection, Statement, Target, Transaction, Value, causes};
@@ -36,25 +40,30 @@ pub async fn connect(access: &Access, settings: &MongoDb) -> Result<Box<dyn Driv
         let problem = access.problem("the URL holds a login, which must not lie in a project's file");
         return Err(problem.advise("Put it in User and Password.").into());
     }
-    let mut options = ClientOptions::parse(&settings.url).await.map_err(|error| Fault::Unreachable(error.kind.to_string()))?;
+    let mut options =
+        ClientOptions::parse(&settings.url).await.map_err(|error| Fault::Unreachable(error.kind.to_string()))?;
     options.server_selection_timeout.get_or_insert(Duration::from_secs(5));
     options.app_name = Some("Weft".into());
     if !settings.user.is_empty() {
         let password = access.secret_or_empty(settings.password.as_ref()).await?;
         let credential = options.credential.get_or_insert_with(Credential::default);
-        (credential.username, credential.password) = (Some(settings.user.clone()), Some(password.expose_secret().into()));
+        (credential.username, credential.password) =
+            (Some(settings.user.clone()), Some(password.expose_secret().into()));
     }
     let needs_tls = |address: &ServerAddress| matches!(address, ServerAddress::Tcp { host, .. } if settings.tls.is_used(host, &settings.ca_file));
     let uses_tls = matches!(options.tls, Some(Tls::Enabled(_))) || options.hosts.iter().any(needs_tls);
     let authorities = uses_tls.then(|| tls::authorities_in_folder(access, &settings.ca_file, "ca.pem")).transpose()?;
-    options.tls = authorities.as_ref().map(|folder| TlsOptions::builder().ca_file_path(folder.path().join("ca.pem")).build().into());
+    options.tls = authorities
+        .as_ref()
+        .map(|folder| TlsOptions::builder().ca_file_path(folder.path().join("ca.pem")).build().into());
     let client = Client::with_options(options)?;
     let greeting = client.database(&settings.database).run_command(doc! { "hello": 1 }).await;
     let greeting = greeting.map_err(|error| match (&*error.kind, error.kind.to_string()) {
         (ErrorKind::Authentication { message, .. }, _) => Fault::Login(message.clone()),
         // The rest of the message describes the whole deployment.
         (_, told) => {
-            let cause = told.rsplit("I/O error: ").next().unwrap_or_default().split(", labels").next().unwrap_or_default();
+            let cause =
+                told.rsplit("I/O error: ").next().unwrap_or_default().split(", labels").next().unwrap_or_default();
             if cause.contains("certificate") { Fault::Tls(cause.into()) } else { Fault::Unreachable(cause.into()) }
         }
     })?;
@@ -70,10 +79,14 @@ pub async fn connect(access: &Access, settings: &MongoDb) -> Result<Box<dyn Driv
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         match &*error.kind {
-            ErrorKind::InsertMany(refused) if let Some(first) = refused.write_errors.iter().flatten().next() => Self::Statement(first.message.clone()),
+            ErrorKind::InsertMany(refused) if let Some(first) = refused.write_errors.iter().flatten().next() => {
+                Self::Statement(first.message.clone())
+            }
             ErrorKind::Write(WriteFailure::WriteError(refusal)) => Self::Statement(refusal.message.clone()),
             ErrorKind::Command(refusal) => Self::Statement(refusal.message.clone()),
-            ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } | ErrorKind::ServerSelection { .. } => Self::Lost(causes(&*error.kind)),
+            ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } | ErrorKind::ServerSelection { .. } => {
+                Self::Lost(causes(&*error.kind))
+            }
             other => Self::Statement(other.to_string()),
         }
     }
@@ -115,7 +128,10 @@ impl Link {
     /// Each row as the filter that finds it, and the fields that it sets.
     fn changes(target: &Target, rows: &RecordBatch) -> Result<Vec<(Document, Document)>> {
         let split = |mut document: Document| {
-            let keys = target.split().1.iter().map(|key| (key.name.clone(), documents::equal_to(document.remove(&key.name).unwrap_or(Bson::Null))));
+            let keys =
+                target.split().1.iter().map(|key| {
+                    (key.name.clone(), documents::equal_to(document.remove(&key.name).unwrap_or(Bson::Null)))
+                });
             (keys.collect(), document)
         };
         Ok(documents::of(target, rows)?.into_iter().map(split).collect())
@@ -124,7 +140,9 @@ impl Link {
 
 #[async_trait]
 impl Driver for Link {
-    fn dialect(&self) -> &'static dyn Dialect { &MongoDialect }
+    fn dialect(&self) -> &'static dyn Dialect {
+        &MongoDialect
+    }
 
     async fn version(&mut self) -> Result<String> {
         let facts = self.database.run_command(doc! { "buildInfo": 1 }).await?;
@@ -134,13 +152,18 @@ impl Driver for Link {
     async fn tables(&mut self) -> Result<Vec<Listed>> {
         let all: Vec<_> = self.database.list_collections().await?.try_collect().await?;
         let own = all.into_iter().filter(|it| !it.name.starts_with("system."));
-        Ok(own.map(|it| Listed { id: TableId::named(&it.name), is_view: it.collection_type == CollectionType::View }).collect())
+        Ok(own
+            .map(|it| Listed { id: TableId::named(&it.name), is_view: it.collection_type == CollectionType::View })
+            .collect())
     }
 
     async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> {
-        let Some(Listed { id, is_view }) = self.tables().await?.into_iter().find(|listed| listed.id == *id) else { return Ok(None) };
+        let Some(Listed { id, is_view }) = self.tables().await?.into_iter().find(|listed| listed.id == *id) else {
+            return Ok(None);
+        };
         let mut table = Table { id, is_view, key: vec![ID.into()], ..Table::default() };
-        let sample: Vec<Bson> = self.collection(&table).find(doc! {}).limit(SAMPLE).await?.map_ok(Bson::Document).try_collect().await?;
+        let sample: Vec<Bson> =
+            self.collection(&table).find(doc! {}).limit(SAMPLE).await?.map_ok(Bson::Document).try_collect().await?;
         table.columns = Vec::from_iter(rows::batch_of(&sample)?.schema().fields().iter().map(|field| Column {
             name: field.name().clone(),
             kind: ValueType::of(type_of(field.data_type())).unwrap_or(ValueType::Json),
@@ -199,21 +222,36 @@ impl Driver for Link {
     }
 
     async fn insert(&mut self, target: &Target, rows: &RecordBatch) -> Result<()> {
-        Ok(self.collection(&target.table).insert_many(documents::of(target, rows)?).session(&mut self.session).await.map(drop)?)
+        Ok(self
+            .collection(&target.table)
+            .insert_many(documents::of(target, rows)?)
+            .session(&mut self.session)
+            .await
+            .map(drop)?)
     }
 
-    async fn insert_returning(&mut self, target: &Target, rows: &RecordBatch, identity: &Column) -> Result<Vec<Value<'static>>> {
+    async fn insert_returning(
+        &mut self,
+        target: &Target,
+        rows: &RecordBatch,
+        identity: &Column,
+    ) -> Result<Vec<Value<'static>>> {
         if identity.name != ID {
             return Err(Fault::Statement(format!("the only field that MongoDB fills in is `{ID}`")));
         }
-        let inserted = self.collection(&target.table).insert_many(documents::of(target, rows)?).session(&mut self.session).await?;
-        Ok((0..rows.num_rows()).map(|row| inserted.inserted_ids.get(&row).map_or(Value::Null, |id| rows::value_of(id).into_owned())).collect())
+        let inserted =
+            self.collection(&target.table).insert_many(documents::of(target, rows)?).session(&mut self.session).await?;
+        Ok((0..rows.num_rows())
+            .map(|row| inserted.inserted_ids.get(&row).map_or(Value::Null, |id| rows::value_of(id).into_owned()))
+            .collect())
     }
 
     async fn update(&mut self, target: &Target, rows: &RecordBatch) -> Result<Vec<u64>> {
         let (collection, mut counts) = (self.collection(&target.table), Vec::new());
         for (filter, fields) in Self::changes(target, rows)? {
-            counts.push(collection.update_many(filter, doc! { "$set": fields }).session(&mut self.session).await?.matched_count);
+            counts.push(
+                collection.update_many(filter, doc! { "$set": fields }).session(&mut self.session).await?.matched_count,
+            );
         }
         Ok(counts)
     }

@@ -28,7 +28,9 @@ fn keys_of<'a>(documents: &[&'a Bson]) -> IndexSet<&'a String> {
 
 fn members(documents: &[&Bson], keys: IndexSet<&String>) -> Result<(Fields, Vec<ArrayRef>)> {
     let member = |key: &String| {
-        let values = column(&Vec::from_iter(documents.iter().map(|value| value.as_document().and_then(|it| it.get(key)).unwrap_or(&Bson::Null))))?;
+        let values = column(&Vec::from_iter(
+            documents.iter().map(|value| value.as_document().and_then(|it| it.get(key)).unwrap_or(&Bson::Null)),
+        ))?;
         Ok((Field::new(key, values.data_type().clone(), true), values))
     };
     let (fields, columns): (Vec<_>, _) = keys.into_iter().map(member).collect::<Result<_>>()?;
@@ -62,14 +64,25 @@ pub fn value_of(value: &Bson) -> Value<'_> {
         Bson::Int64(number) => Value::Integer(*number),
         Bson::Double(number) => Value::Float(*number),
         Bson::Boolean(truth) => Value::Boolean(*truth),
-        Bson::Decimal128(number) => plain_number(&number.to_string()).unwrap_or_else(|| Value::json_or_text(&number.to_string()).into_owned()),
+        Bson::Decimal128(number) => {
+            plain_number(&number.to_string()).unwrap_or_else(|| Value::json_or_text(&number.to_string()).into_owned())
+        }
         Bson::DateTime(at) if let Some(micros) = at.timestamp_millis().checked_mul(1000) => Value::Zoned(micros),
         Bson::ObjectId(id) => text(id.to_hex()),
-        Bson::Binary(binary) if binary.subtype == BinarySubtype::Uuid && let Ok(id) = uuid::Uuid::from_slice(&binary.bytes) => text(id.to_string()),
+        Bson::Binary(binary)
+            if binary.subtype == BinarySubtype::Uuid
+                && let Ok(id) = uuid::Uuid::from_slice(&binary.bytes) =>
+        {
+            text(id.to_string())
+        }
         Bson::Binary(binary) => Value::Binary(binary.bytes.as_slice().into()),
-        Bson::Array(items) => Value::Json(format!("[{}]", listed(items.iter().map(|item| value_of(item).to_json()), ",")).into()),
+        Bson::Array(items) => {
+            Value::Json(format!("[{}]", listed(items.iter().map(|item| value_of(item).to_json()), ",")).into())
+        }
         Bson::Document(members) => {
-            let member = |(key, value): (&String, _)| format!("{}:{}", serde_json::Value::from(&**key), value_of(value).to_json());
+            let member = |(key, value): (&String, _)| {
+                format!("{}:{}", serde_json::Value::from(&**key), value_of(value).to_json())
+            };
             Value::Json(format!("{{{}}}", listed(members.iter().map(member), ",")).into())
         }
         other => text(other.to_string()),

@@ -1,6 +1,14 @@
-use weft_model::{catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
-use crate::database::{Driver, Fault, Result, Statement, Value, driver::{listed_by, single}, fetch, keys::add_keys};
+use crate::database::{
+    Driver, Fault, Result, Statement, Value,
+    driver::{listed_by, single},
+    fetch,
+    keys::add_keys,
+};
 
 const TABLES: &str = "SELECT table_schema, table_name, table_type FROM information_schema.tables";
 const THIS_TABLE: &str = "table_schema = ? AND table_name = ?";
@@ -11,7 +19,11 @@ pub async fn tables(driver: &mut dyn Driver) -> Result<Vec<Listed>> {
 }
 
 pub async fn describe(driver: &mut dyn Driver, id: &TableId) -> Result<Option<Table>> {
-    let schema = if id.schema.is_empty() { single(driver, &Statement::plain("SELECT DATABASE()")).await? } else { id.schema.clone() };
+    let schema = if id.schema.is_empty() {
+        single(driver, &Statement::plain("SELECT DATABASE()")).await?
+    } else {
+        id.schema.clone()
+    };
     let about = |query: String| Statement::with_texts(query, &[&schema, &id.name]);
     let found = fetch(driver, &about(format!("{TABLES} WHERE {THIS_TABLE}"))).await?;
     let Some(found) = found.iter().find(|row| row[1].to_string() == id.name) else { return Ok(None) };
@@ -19,7 +31,8 @@ pub async fn describe(driver: &mut dyn Driver, id: &TableId) -> Result<Option<Ta
     let mut table = Table { id, is_view: found[2].to_string().contains("VIEW"), ..Table::default() };
 
     let facts = "column_name, data_type, column_type, coalesce(numeric_scale, datetime_precision), is_nullable, extra, column_comment, collation_name";
-    let columns = format!("SELECT {facts} FROM information_schema.columns WHERE {THIS_TABLE} ORDER BY ordinal_position");
+    let columns =
+        format!("SELECT {facts} FROM information_schema.columns WHERE {THIS_TABLE} ORDER BY ordinal_position");
     table.columns = fetch(driver, &about(columns)).await?.iter().map(|row| column(row)).collect();
     if driver.version().await?.starts_with("MariaDB") {
         // Its json is text with a check.
@@ -55,7 +68,13 @@ fn column(row: &[Value]) -> Column {
         "datetime" | "timestamp" => ValueType::ZonedTimestamp,
         "json" => ValueType::Json,
         "longtext" if comment == "JSON" => ValueType::Json,
-        other if ["blob", "binary", "geometry", "point", "linestring", "polygon"].iter().any(|end| other.ends_with(end)) => ValueType::Binary,
+        other
+            if ["blob", "binary", "geometry", "point", "linestring", "polygon"]
+                .iter()
+                .any(|end| other.ends_with(end)) =>
+        {
+            ValueType::Binary
+        }
         _ => ValueType::Text,
     };
     Column {
@@ -77,6 +96,8 @@ pub async fn require_transactions(driver: &mut dyn Driver, table: &Table) -> Res
     );
     match &*single(driver, &Statement::with_texts(query, &[&table.id.schema, &table.id.name])).await? {
         "" => Ok(()),
-        engine => Err(Fault::Statement(format!("its engine, {engine}, cannot take back a failed load. Change it to InnoDB"))),
+        engine => {
+            Err(Fault::Statement(format!("its engine, {engine}, cannot take back a failed load. Change it to InnoDB")))
+        }
     }
 }

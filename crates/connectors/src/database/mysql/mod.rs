@@ -9,7 +9,11 @@ use arrow::array::RecordBatch;
 use async_trait::async_trait;
 use mysql_async::{Conn, OptsBuilder, Params, SslOpts, prelude::Queryable};
 use secrecy::ExposeSecret;
-use weft_model::{account::server::Server, catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    account::server::Server,
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
 use super::{Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Value, causes, driver::single, sql};
 use crate::{Access, tls};
@@ -27,7 +31,8 @@ const SESSION: [&str; 3] = [
 pub async fn connect(access: &Access, server: &Server) -> Result<Box<dyn Driver>> {
     let password = access.secret_or_empty(server.password.as_ref()).await?;
     let authorities = server.uses_tls().then(|| tls::authorities(access, &server.ca_file)).transpose()?;
-    let tls = authorities.map(|all| SslOpts::default().with_root_certs(all.iter().map(|it| it.to_vec().into()).collect()));
+    let tls =
+        authorities.map(|all| SslOpts::default().with_root_certs(all.iter().map(|it| it.to_vec().into()).collect()));
     let options = OptsBuilder::default()
         .ip_or_hostname(&server.host)
         .tcp_port(server.port.unwrap_or(USUAL_PORT))
@@ -58,7 +63,9 @@ impl From<mysql_async::Error> for Fault {
                 Some("08" | "70") => Self::Lost(refusal.message),
                 _ => Self::Statement(refusal.message),
             },
-            mysql_async::Error::Io(_) | mysql_async::Error::Driver(mysql_async::DriverError::ConnectionClosed) => Self::Lost(causes(&error)),
+            mysql_async::Error::Io(_) | mysql_async::Error::Driver(mysql_async::DriverError::ConnectionClosed) => {
+                Self::Lost(causes(&error))
+            }
             other => Self::Statement(causes(&other)),
         }
     }
@@ -76,12 +83,19 @@ impl Link {
     async fn read(&mut self, statement: &Statement, known: &[&Column], mut gather: Gather) -> Result<()> {
         let mut rows = self.0.exec_iter(&*statement.text, bound(statement.values.iter().map(Value::borrowed))?).await?;
         let columns = rows.columns().unwrap_or_default();
-        let kind = |(place, column)| known.get(place).map_or_else(|| values::kind_of(column), |known: &&Column| known.kind);
+        let kind =
+            |(place, column)| known.get(place).map_or_else(|| values::kind_of(column), |known: &&Column| known.kind);
         let kinds: Vec<ValueType> = columns.iter().enumerate().map(kind).collect();
-        gather.start(columns.iter().zip(&kinds).map(|(column, kind)| (column.name_str().into(), values::typing_of(column, *kind))));
+        gather.start(
+            columns
+                .iter()
+                .zip(&kinds)
+                .map(|(column, kind)| (column.name_str().into(), values::typing_of(column, *kind))),
+        );
         while let Some(row) = rows.next().await? {
             for (place, kind) in kinds.iter().enumerate() {
-                gather.push(row.as_ref(place).map_or(Value::Null, |cell| values::read(cell, *kind, &columns[place])))?;
+                gather
+                    .push(row.as_ref(place).map_or(Value::Null, |cell| values::read(cell, *kind, &columns[place])))?;
             }
             if gather.end_row() {
                 gather.send().await?;
@@ -94,7 +108,9 @@ impl Link {
 
 #[async_trait]
 impl Driver for Link {
-    fn dialect(&self) -> &'static dyn Dialect { &MySqlDialect }
+    fn dialect(&self) -> &'static dyn Dialect {
+        &MySqlDialect
+    }
 
     async fn version(&mut self) -> Result<String> {
         let version = single(self, &Statement::plain("SELECT VERSION()")).await?;
@@ -102,13 +118,21 @@ impl Driver for Link {
         Ok(format!("{product} {}", version.split('-').next().unwrap_or_default()))
     }
 
-    async fn is_alive(&mut self) -> bool { self.0.ping().await.is_ok() }
+    async fn is_alive(&mut self) -> bool {
+        self.0.ping().await.is_ok()
+    }
 
-    async fn tables(&mut self) -> Result<Vec<Listed>> { catalogue::tables(self).await }
+    async fn tables(&mut self) -> Result<Vec<Listed>> {
+        catalogue::tables(self).await
+    }
 
-    async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> { catalogue::describe(self, id).await }
+    async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> {
+        catalogue::describe(self, id).await
+    }
 
-    async fn query(&mut self, statement: &Statement, rows: Gather) -> Result<()> { self.read(statement, &[], rows).await }
+    async fn query(&mut self, statement: &Statement, rows: Gather) -> Result<()> {
+        self.read(statement, &[], rows).await
+    }
 
     async fn select(&mut self, selection: &Selection<'_>, rows: Gather) -> Result<()> {
         self.read(&sql::select(&MySqlDialect, selection), &selection.columns, rows).await
@@ -130,7 +154,9 @@ impl Driver for Link {
         }
     }
 
-    async fn admit(&mut self, table: &Table) -> Result<()> { catalogue::require_transactions(self, table).await }
+    async fn admit(&mut self, table: &Table) -> Result<()> {
+        catalogue::require_transactions(self, table).await
+    }
 
     /// `LOAD DATA LOCAL` is faster, but turns every refusal into a warning.
     async fn insert(&mut self, target: &Target, rows: &RecordBatch) -> Result<()> {
@@ -142,7 +168,12 @@ impl Driver for Link {
     }
 
     /// The numbers that one statement gives to several rows need not be consecutive.
-    async fn insert_returning(&mut self, target: &Target, rows: &RecordBatch, identity: &Column) -> Result<Vec<Value<'static>>> {
+    async fn insert_returning(
+        &mut self,
+        target: &Target,
+        rows: &RecordBatch,
+        identity: &Column,
+    ) -> Result<Vec<Value<'static>>> {
         if !identity.is_identity {
             return Err(Fault::Statement(format!("the column `{}` is not AUTO_INCREMENT", identity.name)));
         }
@@ -158,9 +189,13 @@ impl Driver for Link {
 struct MySqlDialect;
 
 impl Dialect for MySqlDialect {
-    fn placeholder(&self, _: usize) -> String { "?".into() }
+    fn placeholder(&self, _: usize) -> String {
+        "?".into()
+    }
 
-    fn quote(&self, name: &str) -> String { format!("`{}`", name.replace('`', "``")) }
+    fn quote(&self, name: &str) -> String {
+        format!("`{}`", name.replace('`', "``"))
+    }
 
     fn column_type(&self, column: &Column, is_key: bool) -> String {
         match column.kind {
@@ -191,9 +226,15 @@ impl Dialect for MySqlDialect {
         }
     }
 
-    fn insert_defaults(&self, table: &Table) -> String { format!("INSERT INTO {} () VALUES ()", self.table(&table.id)) }
+    fn insert_defaults(&self, table: &Table) -> String {
+        format!("INSERT INTO {} () VALUES ()", self.table(&table.id))
+    }
 
-    fn creating_commits(&self) -> bool { true }
+    fn creating_commits(&self) -> bool {
+        true
+    }
 
-    fn splits_scripts(&self) -> bool { true }
+    fn splits_scripts(&self) -> bool {
+        true
+    }
 }

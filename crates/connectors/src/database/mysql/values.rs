@@ -1,7 +1,10 @@
 //! Values in MySQL's binary protocol.
 
 use chrono::{Datelike, NaiveDate, Timelike};
-use mysql_async::{Column, Value as Cell, consts::{ColumnFlags, ColumnType::*}};
+use mysql_async::{
+    Column, Value as Cell,
+    consts::{ColumnFlags, ColumnType::*},
+};
 use weft_model::field::ValueType;
 
 use crate::database::{Fault, Result, Typing, Value};
@@ -12,7 +15,8 @@ pub fn kind_of(column: &Column) -> ValueType {
     match column.column_type() {
         MYSQL_TYPE_TINY if column.column_length() == 1 => ValueType::Boolean,
         MYSQL_TYPE_LONGLONG if column.flags().contains(ColumnFlags::UNSIGNED_FLAG) => ValueType::Decimal,
-        MYSQL_TYPE_TINY | MYSQL_TYPE_SHORT | MYSQL_TYPE_INT24 | MYSQL_TYPE_LONG | MYSQL_TYPE_LONGLONG | MYSQL_TYPE_YEAR | MYSQL_TYPE_BIT => ValueType::Integer,
+        MYSQL_TYPE_TINY | MYSQL_TYPE_SHORT | MYSQL_TYPE_INT24 | MYSQL_TYPE_LONG | MYSQL_TYPE_LONGLONG
+        | MYSQL_TYPE_YEAR | MYSQL_TYPE_BIT => ValueType::Integer,
         MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => ValueType::Decimal,
         MYSQL_TYPE_FLOAT | MYSQL_TYPE_DOUBLE => ValueType::Float,
         MYSQL_TYPE_DATE => ValueType::Date,
@@ -34,7 +38,9 @@ pub fn typing_of(column: &Column, kind: ValueType) -> Typing {
             Typing::decimal(Some((column.column_length().saturating_sub(sign + scale.min(1)), scale)))
         }
         ValueType::Integer if column.column_type() == MYSQL_TYPE_BIT => Typing::mostly(kind),
-        ValueType::Text | ValueType::Integer | ValueType::Float | ValueType::Binary | ValueType::Json => Typing::of(kind),
+        ValueType::Text | ValueType::Integer | ValueType::Float | ValueType::Binary | ValueType::Json => {
+            Typing::of(kind)
+        }
         _ => Typing::mostly(kind),
     }
 }
@@ -53,9 +59,9 @@ pub fn read<'a>(cell: &'a Cell, kind: ValueType, column: &Column) -> Value<'a> {
         Cell::UInt(number) => unsigned(number),
         Cell::Float(number) => Value::narrow_float(number),
         Cell::Double(number) => Value::Float(number),
-        Cell::Time(false, 0, hours, minutes, seconds, micros) => {
-            Value::Time(((i64::from(hours) * 60 + i64::from(minutes)) * 60 + i64::from(seconds)) * 1_000_000 + i64::from(micros))
-        }
+        Cell::Time(false, 0, hours, minutes, seconds, micros) => Value::Time(
+            ((i64::from(hours) * 60 + i64::from(minutes)) * 60 + i64::from(seconds)) * 1_000_000 + i64::from(micros),
+        ),
         Cell::Time(..) => spelled(),
         Cell::Date(year, month, day, hour, minute, second, micros) => {
             let date = NaiveDate::from_ymd_opt(year.into(), month.into(), day.into());
@@ -65,7 +71,9 @@ pub fn read<'a>(cell: &'a Cell, kind: ValueType, column: &Column) -> Value<'a> {
                 None => spelled(),
             }
         }
-        Cell::Bytes(ref bits) if column.column_type() == MYSQL_TYPE_BIT => unsigned(bits.iter().fold(0, |all, byte| all << 8 | u64::from(*byte))),
+        Cell::Bytes(ref bits) if column.column_type() == MYSQL_TYPE_BIT => {
+            unsigned(bits.iter().fold(0, |all, byte| all << 8 | u64::from(*byte)))
+        }
         Cell::Bytes(ref bytes) => match (kind, str::from_utf8(bytes)) {
             (ValueType::Binary, _) | (_, Err(_)) => Value::Binary(bytes.into()),
             (ValueType::Decimal, Ok(text)) => Value::number(text).unwrap_or(Value::Text(text.into())),

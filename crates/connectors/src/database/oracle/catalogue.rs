@@ -1,6 +1,14 @@
-use weft_model::{catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
-use crate::database::{Driver, Result, Statement, Value, driver::{listed_by, single}, fetch, keys::add_keys};
+use crate::database::{
+    Driver, Result, Statement, Value,
+    driver::{listed_by, single},
+    fetch,
+    keys::add_keys,
+};
 
 const TABLES: &str = "SELECT owner, object_name, object_type FROM all_objects WHERE object_type IN ('TABLE', 'VIEW')";
 const COLUMNS: &str = "

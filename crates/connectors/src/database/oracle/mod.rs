@@ -11,9 +11,16 @@ use futures::executor::block_on;
 use oracledb::{Config, Connection, ErrorKind, ToDbValue};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
-use weft_model::{account::server::Server, catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    account::server::Server,
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
-use super::{Agreement, Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Test, Transaction, Value, sql, usual_agreement};
+use super::{
+    Agreement, Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Test, Transaction, Value, sql,
+    usual_agreement,
+};
 use crate::{Access, tls};
 
 const FETCHED_ROWS: u32 = 2000;
@@ -22,9 +29,11 @@ pub async fn connect(access: &Access, server: &Server) -> Result<Box<dyn Driver>
     let password = access.secret_or_empty(server.password.as_ref()).await?;
     let (protocol, usual_port) = if server.uses_tls() { ("tcps", 2484) } else { ("tcp", 1521) };
     let place = format!("{protocol}://{}:{}/{}", server.host, server.port.unwrap_or(usual_port), server.database);
-    let mut config = Config::default().set_credentials(&server.user, password.expose_secret()).set_connect_string(&place)?;
+    let mut config =
+        Config::default().set_credentials(&server.user, password.expose_secret()).set_connect_string(&place)?;
     // The library takes authorities only from a wallet, which is a folder with a file of this name.
-    let wallet = server.uses_tls().then(|| tls::authorities_in_folder(access, &server.ca_file, "ewallet.pem")).transpose()?;
+    let wallet =
+        server.uses_tls().then(|| tls::authorities_in_folder(access, &server.ca_file, "ewallet.pem")).transpose()?;
     if let Some(wallet) = &wallet {
         config = config.set_wallet_location(wallet.path().to_string_lossy());
     }
@@ -44,8 +53,13 @@ impl From<oracledb::Error> for Fault {
     fn from(error: oracledb::Error) -> Self {
         match error.kind() {
             // Duplicates, nulls, overflows, wrong numbers and dates, constraints, lengths, and what triggers raise.
-            ErrorKind::DbError(refusal) if matches!(refusal.code(), 1 | 1400 | 1407 | 1426 | 1438 | 1461 | 1722 | 1830..=1865 | 2290..=2292 | 12899 | 20000..=20999) => Self::Row(error.to_string()),
-            ErrorKind::DeadConnection | ErrorKind::NotConnected | ErrorKind::StreamOperation | ErrorKind::UnableToRecover => Self::Lost(error.to_string()),
+            ErrorKind::DbError(refusal) if matches!(refusal.code(), 1 | 1400 | 1407 | 1426 | 1438 | 1461 | 1722 | 1830..=1865 | 2290..=2292 | 12899 | 20000..=20999) => {
+                Self::Row(error.to_string())
+            }
+            ErrorKind::DeadConnection
+            | ErrorKind::NotConnected
+            | ErrorKind::StreamOperation
+            | ErrorKind::UnableToRecover => Self::Lost(error.to_string()),
             _ => Self::Statement(error.to_string()),
         }
     }
@@ -54,7 +68,10 @@ impl From<oracledb::Error> for Fault {
 struct Link(Arc<Mutex<Connection>>);
 
 impl Link {
-    async fn with<T: Send + 'static>(&mut self, work: impl FnOnce(&Connection) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn with<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let connection = self.0.clone();
         tokio::task::spawn_blocking(move || work(&connection.lock())).await?
     }
@@ -70,10 +87,16 @@ impl Link {
             }
             let rows = prepared.query(&borrowed(&bound))?;
             let is_json = |place: usize| json.get(place) == Some(&true);
-            gather.start(rows.columns().iter().enumerate().map(|(place, column)| (column.name().into(), values::typing_of(column, is_json(place)))));
+            gather.start(
+                rows.columns()
+                    .iter()
+                    .enumerate()
+                    .map(|(place, column)| (column.name().into(), values::typing_of(column, is_json(place)))),
+            );
             for row in rows {
                 let row = row?;
-                (0..row.columns().len()).try_for_each(|place| gather.push(values::read(&row, place, is_json(place))?))?;
+                (0..row.columns().len())
+                    .try_for_each(|place| gather.push(values::read(&row, place, is_json(place))?))?;
                 if gather.end_row() {
                     block_on(gather.send())?;
                 }
@@ -90,17 +113,29 @@ fn borrowed(values: &[Box<dyn ToDbValue>]) -> Vec<&dyn ToDbValue> {
 
 #[async_trait]
 impl Driver for Link {
-    fn dialect(&self) -> &'static dyn Dialect { &OracleDialect }
+    fn dialect(&self) -> &'static dyn Dialect {
+        &OracleDialect
+    }
 
-    async fn version(&mut self) -> Result<String> { self.with(|connection| Ok(format!("Oracle {}", connection.version()?))).await }
+    async fn version(&mut self) -> Result<String> {
+        self.with(|connection| Ok(format!("Oracle {}", connection.version()?))).await
+    }
 
-    async fn is_alive(&mut self) -> bool { self.with(|connection| Ok(connection.ping()?)).await.is_ok() }
+    async fn is_alive(&mut self) -> bool {
+        self.with(|connection| Ok(connection.ping()?)).await.is_ok()
+    }
 
-    async fn tables(&mut self) -> Result<Vec<Listed>> { catalogue::tables(self).await }
+    async fn tables(&mut self) -> Result<Vec<Listed>> {
+        catalogue::tables(self).await
+    }
 
-    async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> { catalogue::describe(self, id).await }
+    async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> {
+        catalogue::describe(self, id).await
+    }
 
-    async fn query(&mut self, statement: &Statement, rows: Gather) -> Result<()> { self.read(statement.clone(), Vec::new(), rows).await }
+    async fn query(&mut self, statement: &Statement, rows: Gather) -> Result<()> {
+        self.read(statement.clone(), Vec::new(), rows).await
+    }
 
     async fn select(&mut self, selection: &Selection<'_>, rows: Gather) -> Result<()> {
         let json = selection.columns.iter().map(|column| column.kind == ValueType::Json).collect();
@@ -111,7 +146,12 @@ impl Driver for Link {
         let Statement { text, values } = statement.clone();
         self.with(move |connection| {
             // Only a block of PL/SQL ends with a semicolon.
-            let text = if text.to_uppercase().split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "BEGIN") { text.trim() } else { text.trim().trim_end_matches(';') };
+            let text =
+                if text.to_uppercase().split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "BEGIN") {
+                    text.trim()
+                } else {
+                    text.trim().trim_end_matches(';')
+                };
             Ok(connection.execute(text, &borrowed(&values::all_sent(&values)?))?.rows_affected())
         })
         .await
@@ -138,7 +178,12 @@ impl Driver for Link {
         .await
     }
 
-    async fn insert_returning(&mut self, target: &Target, rows: &RecordBatch, identity: &Column) -> Result<Vec<Value<'static>>> {
+    async fn insert_returning(
+        &mut self,
+        target: &Target,
+        rows: &RecordBatch,
+        identity: &Column,
+    ) -> Result<Vec<Value<'static>>> {
         let (insert, column) = (sql::insert(&OracleDialect, target, 1), OracleDialect.quote(&identity.name));
         let (text, rows) = (format!("{insert} RETURNING {column} INTO :{}", rows.num_columns() + 1), rows.clone());
         let kind = match identity.kind {
@@ -162,7 +207,9 @@ impl Driver for Link {
 struct OracleDialect;
 
 impl Dialect for OracleDialect {
-    fn placeholder(&self, number: usize) -> String { format!(":{number}") }
+    fn placeholder(&self, number: usize) -> String {
+        format!(":{number}")
+    }
 
     fn column_type(&self, column: &Column, is_key: bool) -> String {
         match column.kind {
@@ -201,14 +248,18 @@ impl Dialect for OracleDialect {
         }
     }
 
-    fn limited(&self, select: String, rows: u64) -> String { format!("{select} FETCH FIRST {rows} ROWS ONLY") }
+    fn limited(&self, select: String, rows: u64) -> String {
+        format!("{select} FETCH FIRST {rows} ROWS ONLY")
+    }
 
     fn insert_defaults(&self, table: &Table) -> String {
         let first = table.columns.first().map(|column| self.quote(&column.name)).unwrap_or_default();
         format!("INSERT INTO {} ({first}) VALUES (DEFAULT)", self.table(&table.id))
     }
 
-    fn creating_commits(&self) -> bool { true }
+    fn creating_commits(&self) -> bool {
+        true
+    }
 
     /// A transaction starts by itself, and a query cannot change anything.
     fn transaction(&self, action: Transaction) -> Option<&'static str> {

@@ -26,7 +26,12 @@ fn kind_of(column: &Metadata) -> ValueType {
 pub fn typing_of(column: &Metadata, is_json: bool) -> Typing {
     match kind_of(column) {
         _ if is_json => Typing::of(ValueType::Json),
-        ValueType::Decimal => Typing::decimal(u32::try_from(column.scale()).ok().filter(|_| column.precision() > 0).map(|scale| (column.precision().into(), scale))),
+        ValueType::Decimal => Typing::decimal(
+            u32::try_from(column.scale())
+                .ok()
+                .filter(|_| column.precision() > 0)
+                .map(|scale| (column.precision().into(), scale)),
+        ),
         kind @ ValueType::Integer if column.precision() > 18 => Typing::mostly(kind),
         kind @ (ValueType::Timestamp | ValueType::ZonedTimestamp) if column.scale() > 6 => Typing::mostly(kind),
         kind => Typing::of(kind),
@@ -39,16 +44,27 @@ pub fn read(row: &Row, place: usize, is_json: bool) -> Result<Value<'static>> {
         ValueType::Integer | ValueType::Decimal => row.get::<Option<String>>(place)?.map(|text| {
             text.parse().map(Value::Integer).ok().or_else(|| Value::number(&text)).unwrap_or(Value::Json(text.into()))
         }),
-        ValueType::Float if column.db_type() == oracledb::DB_TYPE_BINARY_FLOAT => row.get::<Option<f32>>(place)?.map(Value::narrow_float),
+        ValueType::Float if column.db_type() == oracledb::DB_TYPE_BINARY_FLOAT => {
+            row.get::<Option<f32>>(place)?.map(Value::narrow_float)
+        }
         ValueType::Float => row.get::<Option<f64>>(place)?.map(Value::Float),
         ValueType::Boolean => row.get::<Option<bool>>(place)?.map(Value::Boolean),
         ValueType::Binary => row.get::<Option<Vec<u8>>>(place)?.map(|bytes| Value::Binary(bytes.into())),
-        kind @ (ValueType::Timestamp | ValueType::ZonedTimestamp) => row.get::<Option<OracleTimestamp>>(place)?.map(|at| {
-            let date = NaiveDate::from_ymd_opt(at.year().into(), at.month().into(), at.day().into());
-            let moment = date.and_then(|date| date.and_hms_nano_opt(at.hour().into(), at.minute().into(), at.second().into(), at.nanoseconds()));
-            moment.map_or_else(|| Value::Text(at.to_string().into()), |moment| Value::exact_moment(moment, kind == ValueType::ZonedTimestamp))
-        }),
-        _ => row.get::<Option<String>>(place)?.map(|text| if is_json { Value::json_or_text(&text).into_owned() } else { Value::Text(text.into()) }),
+        kind @ (ValueType::Timestamp | ValueType::ZonedTimestamp) => {
+            row.get::<Option<OracleTimestamp>>(place)?.map(|at| {
+                let date = NaiveDate::from_ymd_opt(at.year().into(), at.month().into(), at.day().into());
+                let moment = date.and_then(|date| {
+                    date.and_hms_nano_opt(at.hour().into(), at.minute().into(), at.second().into(), at.nanoseconds())
+                });
+                moment.map_or_else(
+                    || Value::Text(at.to_string().into()),
+                    |moment| Value::exact_moment(moment, kind == ValueType::ZonedTimestamp),
+                )
+            })
+        }
+        _ => row
+            .get::<Option<String>>(place)?
+            .map(|text| if is_json { Value::json_or_text(&text).into_owned() } else { Value::Text(text.into()) }),
     };
     Ok(value.unwrap_or(Value::Null))
 }
@@ -80,7 +96,15 @@ fn sent(value: &Value, of_column: &DataType) -> Result<Box<dyn ToDbValue>> {
         (Value::Binary(bytes), _) => Box::new(bytes.to_vec()),
         (_, Some(at)) if (1..=9999).contains(&at.year()) => {
             let (year, month, day) = (at.year() as i16, at.month() as u8, at.day() as u8);
-            Box::new(OracleTimestamp::new_timestamp(year, month, day, at.hour() as u8, at.minute() as u8, at.second() as u8, at.nanosecond()))
+            Box::new(OracleTimestamp::new_timestamp(
+                year,
+                month,
+                day,
+                at.hour() as u8,
+                at.minute() as u8,
+                at.second() as u8,
+                at.nanosecond(),
+            ))
         }
         (_, Some(_)) => return Err(misfit()),
         _ => Box::new(value.to_string()),

@@ -39,7 +39,8 @@ async fn has_row_security(client: &Client, target: &Target) -> Result<bool> {
 
 async fn copy(client: &Client, target: &Target, rows: &RecordBatch, kinds: &[Type]) -> Result<()> {
     let (table, columns) = (PostgresDialect.table(&target.table.id), sql::names(&PostgresDialect, &target.columns));
-    let mut sink = pin!(client.copy_in::<_, Bytes>(&format!("COPY {table} ({columns}) FROM STDIN (FORMAT binary)")).await?);
+    let mut sink =
+        pin!(client.copy_in::<_, Bytes>(&format!("COPY {table} ({columns}) FROM STDIN (FORMAT binary)")).await?);
     let mut message = BytesMut::from(&b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0"[..]);
     let mut misfit = None;
     for row in 0..rows.num_rows() {
@@ -67,7 +68,11 @@ fn source(rows: &RecordBatch) -> String {
     let numbered = |spell: fn(usize) -> String| sql::listed((1..=rows.num_columns()).map(spell), ", ");
     match rows.num_columns() {
         0 => format!("generate_series(1, {}) AS s(n)", rows.num_rows()),
-        _ => format!("unnest({}) WITH ORDINALITY AS s({}, n)", numbered(|n| format!("${n}")), numbered(|n| format!("c{n}"))),
+        _ => format!(
+            "unnest({}) WITH ORDINALITY AS s({}, n)",
+            numbered(|n| format!("${n}")),
+            numbered(|n| format!("c{n}"))
+        ),
     }
 }
 
@@ -91,7 +96,8 @@ fn insertion(target: &Target, rows: &RecordBatch) -> String {
 
 fn same_keys(target: &Target) -> String {
     let keys = target.columns.iter().enumerate().skip(target.columns.len() - target.keys);
-    let equation = |(place, key): (usize, &Column)| format!("t.{} = {}", PostgresDialect.quote(&key.name), cell(place, key));
+    let equation =
+        |(place, key): (usize, &Column)| format!("t.{} = {}", PostgresDialect.quote(&key.name), cell(place, key));
     sql::listed(keys.map(equation), " AND ")
 }
 
@@ -106,7 +112,8 @@ pub async fn insert_returning(
     rows: &RecordBatch,
     identity: &Column,
 ) -> Result<Vec<Value<'static>>> {
-    let given = run(client, &format!("{} RETURNING {}", insertion(target, rows), readable(identity)), target, rows).await?;
+    let given =
+        run(client, &format!("{} RETURNING {}", insertion(target, rows), readable(identity)), target, rows).await?;
     if given.len() != rows.num_rows() {
         return Err(Fault::Row("a trigger or rule kept the row out of the table".into()));
     }
@@ -114,7 +121,9 @@ pub async fn insert_returning(
 }
 
 pub async fn update(client: &Client, target: &Target, rows: &RecordBatch) -> Result<Vec<u64>> {
-    let change = |(place, column): (usize, &Column)| format!("{} = {}", PostgresDialect.quote(&column.name), cell(place, column));
+    let change = |(place, column): (usize, &Column)| {
+        format!("{} = {}", PostgresDialect.quote(&column.name), cell(place, column))
+    };
     let changes = sql::listed(target.split().0.iter().enumerate().map(change), ", ");
     let table = PostgresDialect.table(&target.table.id);
     count_matches(client, &format!("UPDATE {table} AS t SET {changes} FROM"), target, rows).await
@@ -141,7 +150,8 @@ pub async fn find(
     wanted: &Column,
 ) -> Result<Vec<Option<Value<'static>>>> {
     let (table, wanted) = (PostgresDialect.table(&target.table.id), readable(wanted));
-    let text = format!("SELECT s.n, t.{wanted} FROM {} JOIN {table} AS t ON {} ORDER BY 2", source(keys), same_keys(target));
+    let text =
+        format!("SELECT s.n, t.{wanted} FROM {} JOIN {table} AS t ON {} ORDER BY 2", source(keys), same_keys(target));
     let mut found = vec![None; keys.num_rows()];
     for row in run(client, &text, target, keys).await? {
         found[row.try_get::<_, i64>(0)? as usize - 1].get_or_insert(row.try_get::<_, Value>(1)?.into_owned());

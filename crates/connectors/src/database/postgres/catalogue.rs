@@ -86,7 +86,9 @@ impl Describer {
 fn column(row: &Row) -> Result<Column> {
     let (native, modifier): (String, i32) = (row.try_get(1)?, row.try_get(2)?);
     let (kind, scale) = match values::native_type(&native).map(|(.., kind)| *kind) {
-        Some(ValueType::Decimal) => (ValueType::Decimal, values::numeric_digits(modifier).map(|(_, scale)| scale as i32)),
+        Some(ValueType::Decimal) => {
+            (ValueType::Decimal, values::numeric_digits(modifier).map(|(_, scale)| scale as i32))
+        }
         Some(kind @ (ValueType::Time | ValueType::Timestamp | ValueType::ZonedTimestamp)) => (kind, Some(modifier)),
         Some(kind) => (kind, None),
         None if native == "money" => (ValueType::Decimal, Some(2)),

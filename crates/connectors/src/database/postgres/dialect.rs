@@ -55,7 +55,8 @@ impl Dialect for PostgresDialect {
     }
 
     fn agreement(&self, test: &Test) -> Agreement {
-        let is_refused = |value: &Value| (test.column.native == "uuid" && !is_uuid(value)) || value.to_string().contains('\0');
+        let is_refused =
+            |value: &Value| (test.column.native == "uuid" && !is_uuid(value)) || value.to_string().contains('\0');
         match values::native_type(&test.column.native) {
             Some(_) if !test.values.iter().any(is_refused) => usual_agreement(test),
             _ => Agreement::Differs,

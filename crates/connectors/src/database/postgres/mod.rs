@@ -44,7 +44,15 @@ pub async fn connect(access: &Access, server: &Server) -> Result<Box<dyn Driver>
     // Otherwise a table with no key is read from wherever another scan of it stands, or by several workers at once.
     // A server that only resembles PostgreSQL may lack these settings.
     _ = client.batch_execute("SET synchronize_seqscans = off; SET min_parallel_table_scan_size = '5TB'").await;
-    Ok(Box::new(Link { client, _task: task, tls, describer: None, last: None, is_in_transaction: false, is_busy: false }))
+    Ok(Box::new(Link {
+        client,
+        _task: task,
+        tls,
+        describer: None,
+        last: None,
+        is_in_transaction: false,
+        is_busy: false,
+    }))
 }
 
 fn diagnose(error: tokio_postgres::Error) -> Fault {
@@ -59,7 +67,8 @@ fn diagnose(error: tokio_postgres::Error) -> Fault {
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(refusal) = error.as_db_error() else {
-            let is_lost = error.is_closed() || std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>());
+            let is_lost = error.is_closed()
+                || std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>());
             return if is_lost { Self::Lost(causes(&error)) } else { Self::Statement(causes(&error)) };
         };
         let told = [Some(refusal.message()), refusal.detail(), refusal.hint()].into_iter().flatten();
@@ -214,7 +223,8 @@ impl Driver for Link {
 
     async fn transaction(&mut self, action: Transaction) -> Result<()> {
         self.client.batch_execute(PostgresDialect.transaction(action).unwrap_or_default()).await?;
-        (self.is_in_transaction, self.is_busy) = (!matches!(action, Transaction::Commit | Transaction::Rollback), false);
+        (self.is_in_transaction, self.is_busy) =
+            (!matches!(action, Transaction::Commit | Transaction::Rollback), false);
         Ok(())
     }
 
@@ -222,7 +232,12 @@ impl Driver for Link {
         bulk::insert(&self.client, target, rows).await
     }
 
-    async fn insert_returning(&mut self, target: &Target, rows: &RecordBatch, identity: &Column) -> Result<Vec<Value<'static>>> {
+    async fn insert_returning(
+        &mut self,
+        target: &Target,
+        rows: &RecordBatch,
+        identity: &Column,
+    ) -> Result<Vec<Value<'static>>> {
         bulk::insert_returning(&self.client, target, rows, identity).await
     }
 
@@ -234,7 +249,12 @@ impl Driver for Link {
         bulk::delete(&self.client, target, rows).await
     }
 
-    async fn find(&mut self, target: &Target, keys: &RecordBatch, wanted: &Column) -> Result<Vec<Option<Value<'static>>>> {
+    async fn find(
+        &mut self,
+        target: &Target,
+        keys: &RecordBatch,
+        wanted: &Column,
+    ) -> Result<Vec<Option<Value<'static>>>> {
         bulk::find(&self.client, target, keys, wanted).await
     }
 }

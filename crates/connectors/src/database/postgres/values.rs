@@ -128,7 +128,8 @@ fn read_numeric(mut raw: &[u8]) -> Result<Value<'static>, Box<dyn Error + Sync +
     let (last, spare) = (-(scale + 3) / 4, (4 - scale % 4) % 4);
     let groups = (last..=weight.max(0)).rev().map(group);
     if weight.max(0) - last < 9 {
-        let digits = groups.fold(0, |digits: i128, group| digits * 10_000 + i128::from(group)) / 10_i128.pow(spare as u32);
+        let digits =
+            groups.fold(0, |digits: i128, group| digits * 10_000 + i128::from(group)) / 10_i128.pow(spare as u32);
         return Ok(Value::Decimal(if sign == NEGATIVE { -digits } else { digits }, scale as u8));
     }
     let digits: String = groups.map(|group| format!("{group:04}")).collect();
@@ -164,7 +165,9 @@ pub fn write(value: &Value, kind: &Type, out: &mut BytesMut) -> Result<()> {
         (Value::Integer(number) | Value::Time(number), _) => put(&[&number.to_be_bytes()]),
         (Value::Decimal(digits, scale), _) => write_numeric(*digits, *scale, out),
         (Value::Float(number), &Type::FLOAT4) => match *number as f32 {
-            narrow if narrow.is_finite() != number.is_finite() || (narrow == 0.0 && *number != 0.0) => return Err(misfit()),
+            narrow if narrow.is_finite() != number.is_finite() || (narrow == 0.0 && *number != 0.0) => {
+                return Err(misfit());
+            }
             narrow => put(&[&narrow.to_be_bytes()]),
         },
         (Value::Float(number), _) => put(&[&number.to_be_bytes()]),

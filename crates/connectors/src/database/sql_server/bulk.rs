@@ -13,7 +13,8 @@ const FEWEST_ROWS: usize = 100;
 /// The rows in exactly the types of their columns.
 pub fn cells<'a>(target: &Target, rows: &'a RecordBatch) -> Option<Vec<TokenRow<'a>>> {
     // The library puts names into its statement as they are.
-    let names = target.columns.iter().map(|column| &column.name).chain([&target.table.id.schema, &target.table.id.name]);
+    let names =
+        target.columns.iter().map(|column| &column.name).chain([&target.table.id.schema, &target.table.id.name]);
     let are_plain = names.flat_map(|name| name.chars()).all(|letter| letter.is_alphanumeric() || " _".contains(letter));
     if !are_plain || rows.num_rows() < FEWEST_ROWS || target.columns.is_empty() || target.table.is_view {
         return None;
@@ -92,10 +93,13 @@ mod tests {
 
     #[test]
     fn only_values_that_are_sure_to_fit_go_by_bulk_load() {
-        let cell = |value, native: &str| cell(value, &Column { native: native.into(), scale: Some(2), ..Column::default() });
+        let cell =
+            |value, native: &str| cell(value, &Column { native: native.into(), scale: Some(2), ..Column::default() });
         assert_eq!(cell(Value::Integer(7), "int"), Some(ColumnData::I32(Some(7))));
         assert_eq!(cell(Value::Null, "date"), Some(ColumnData::Date(None)));
-        assert!(matches!(cell(Value::Decimal(15, 1), "decimal(3,2)"), Some(ColumnData::Numeric(Some(it))) if it.value() == 150));
+        assert!(
+            matches!(cell(Value::Decimal(15, 1), "decimal(3,2)"), Some(ColumnData::Numeric(Some(it))) if it.value() == 150)
+        );
         assert_eq!(cell(Value::Decimal(105, 1), "decimal(3,2)"), None);
         assert_eq!(cell(Value::Integer(256), "tinyint"), None);
         assert_eq!(cell(Value::Text("a😀".into()), "nvarchar(2) COLLATE x"), None);

@@ -1,4 +1,7 @@
-use weft_model::{catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
 use super::TransactSql;
 use crate::database::{Dialect, Driver, Result, Statement, Value, driver::listed_by, fetch, keys::add_keys};
@@ -27,8 +30,14 @@ pub async fn tables(driver: &mut dyn Driver) -> Result<Vec<Listed>> {
 
 pub async fn describe(driver: &mut dyn Driver, id: &TableId) -> Result<Option<Table>> {
     let query = match &*id.schema {
-        "" => Statement::with_texts(format!("{TABLES} WHERE TABLE_NAME = @P1 AND TABLE_SCHEMA IN (SCHEMA_NAME(), 'dbo')"), &[&id.name]),
-        schema => Statement::with_texts(format!("{TABLES} WHERE TABLE_NAME = @P1 AND TABLE_SCHEMA = @P2"), &[&id.name, schema]),
+        "" => Statement::with_texts(
+            format!("{TABLES} WHERE TABLE_NAME = @P1 AND TABLE_SCHEMA IN (SCHEMA_NAME(), 'dbo')"),
+            &[&id.name],
+        ),
+        schema => Statement::with_texts(
+            format!("{TABLES} WHERE TABLE_NAME = @P1 AND TABLE_SCHEMA = @P2"),
+            &[&id.name, schema],
+        ),
     };
     // The user's own schema hides dbo.
     let found = fetch(driver, &query).await?.into_iter().min_by_key(|row| row[0].to_string() == "dbo");
@@ -66,7 +75,11 @@ fn column(row: &[Value], filled: &[Vec<Value>]) -> Column {
         _ => String::new(),
     };
     let collation = if row[7] == Value::Null { String::new() } else { format!(" COLLATE {}", row[7]) };
-    let is = |place: usize| filled.iter().any(|facts| facts[0] == row[0] && matches!(facts[place], Value::Boolean(true) | Value::Integer(1)));
+    let is = |place: usize| {
+        filled
+            .iter()
+            .any(|facts| facts[0] == row[0] && matches!(facts[place], Value::Boolean(true) | Value::Integer(1)))
+    };
     Column {
         name: row[0].to_string(),
         kind,

@@ -5,9 +5,13 @@ use crate::database::{Agreement, Dialect, Target, Test, Transaction, Value, sql,
 pub struct TransactSql;
 
 impl Dialect for TransactSql {
-    fn placeholder(&self, number: usize) -> String { format!("@P{number}") }
+    fn placeholder(&self, number: usize) -> String {
+        format!("@P{number}")
+    }
 
-    fn quote(&self, name: &str) -> String { format!("[{}]", name.replace(']', "]]")) }
+    fn quote(&self, name: &str) -> String {
+        format!("[{}]", name.replace(']', "]]"))
+    }
 
     fn column_type(&self, column: &Column, is_key: bool) -> String {
         match column.kind {
@@ -33,7 +37,9 @@ impl Dialect for TransactSql {
         let name = self.quote(&column.name);
         match base_type(column) {
             "money" | "smallmoney" => format!("CAST({name} AS decimal(19,4)) AS {name}"),
-            "sql_variant" | "hierarchyid" | "geography" | "geometry" => format!("CAST({name} AS nvarchar(max)) AS {name}"),
+            "sql_variant" | "hierarchyid" | "geography" | "geometry" => {
+                format!("CAST({name} AS nvarchar(max)) AS {name}")
+            }
             _ => name,
         }
     }
@@ -61,13 +67,17 @@ impl Dialect for TransactSql {
     fn agreement(&self, test: &Test) -> Agreement {
         let is_finer = test.column.scale == Some(7) && test.column.kind != ValueType::Decimal;
         match base_type(test.column) {
-            "uniqueidentifier" | "datetime" | "sql_variant" | "hierarchyid" | "geography" | "geometry" => Agreement::Differs,
+            "uniqueidentifier" | "datetime" | "sql_variant" | "hierarchyid" | "geography" | "geometry" => {
+                Agreement::Differs
+            }
             _ if is_finer => Agreement::Differs,
             _ => usual_agreement(test),
         }
     }
 
-    fn limited(&self, select: String, rows: u64) -> String { select.replacen("SELECT", &format!("SELECT TOP ({rows})"), 1) }
+    fn limited(&self, select: String, rows: u64) -> String {
+        select.replacen("SELECT", &format!("SELECT TOP ({rows})"), 1)
+    }
 
     fn transaction(&self, action: Transaction) -> Option<&'static str> {
         match action {
@@ -119,15 +129,26 @@ mod tests {
     use crate::database::{Comparison, Selection};
 
     fn orders() -> Table {
-        let column = |name: &str, kind, native: &str| Column { name: name.into(), kind, native: native.into(), is_identity: name == "id", ..Column::default() };
-        let columns = vec![column("id", ValueType::Integer, "int"), column("to]tal", ValueType::Decimal, "money"), column("scan", ValueType::Binary, "varbinary(max)")];
+        let column = |name: &str, kind, native: &str| Column {
+            name: name.into(),
+            kind,
+            native: native.into(),
+            is_identity: name == "id",
+            ..Column::default()
+        };
+        let columns = vec![
+            column("id", ValueType::Integer, "int"),
+            column("to]tal", ValueType::Decimal, "money"),
+            column("scan", ValueType::Binary, "varbinary(max)"),
+        ];
         Table { id: TableId::parse("sales.o];rders"), columns, key: vec!["id".into()], ..Table::default() }
     }
 
     #[test]
     fn a_select_quotes_names_binds_values_and_reads_money_exactly() {
         let table = orders();
-        let tests = vec![Test { column: &table.columns[0], comparison: Comparison::Greater, values: vec![Value::Integer(7)] }];
+        let tests =
+            vec![Test { column: &table.columns[0], comparison: Comparison::Greater, values: vec![Value::Integer(7)] }];
         let selection = Selection { table: &table, columns: vec![&table.columns[1]], tests, limit: Some(5) };
         assert_eq!(
             sql::select(&TransactSql, &selection).text,

@@ -5,7 +5,11 @@ use tokio_util::compat::TokioAsyncWriteCompatExt;
 use weft_model::account::{SqlServer, sql_server::Login};
 
 use super::Client;
-use crate::{Access, database::{Fault, Result, causes}, tls, web};
+use crate::{
+    Access,
+    database::{Fault, Result, causes},
+    tls, web,
+};
 
 const AZURE_SQL_SCOPE: &str = "https://database.windows.net/.default";
 
@@ -49,14 +53,20 @@ pub async fn log_in(access: &Access, settings: &SqlServer) -> Result<Client> {
 }
 
 async fn open(config: Config, may_name_instance: bool) -> Result<Client, Error> {
-    let socket = if may_name_instance { TcpStream::connect_named(&config).await? } else { TcpStream::connect(config.get_addr()).await? };
+    let socket = if may_name_instance {
+        TcpStream::connect_named(&config).await?
+    } else {
+        TcpStream::connect(config.get_addr()).await?
+    };
     socket.set_nodelay(true)?;
     Client::connect(config, socket.compat_write()).await
 }
 
 async fn method(access: &Access, settings: &SqlServer) -> Result<AuthMethod> {
     Ok(match &settings.login {
-        Login::Sql { user, password } => AuthMethod::sql_server(user, access.secret_or_empty(password.as_ref()).await?.expose_secret()),
+        Login::Sql { user, password } => {
+            AuthMethod::sql_server(user, access.secret_or_empty(password.as_ref()).await?.expose_secret())
+        }
         Login::Entra(principal) => {
             let client = web::client(access, &settings.ca_file, None).await?;
             AuthMethod::aad_token(web::entra_token(access, &client, principal, AZURE_SQL_SCOPE).await?.expose_secret())
@@ -64,7 +74,9 @@ async fn method(access: &Access, settings: &SqlServer) -> Result<AuthMethod> {
         #[cfg(windows)]
         Login::Windows { user, .. } if user.is_empty() => AuthMethod::Integrated,
         #[cfg(windows)]
-        Login::Windows { user, password } => AuthMethod::windows(user, access.secret_or_empty(password.as_ref()).await?.expose_secret()),
+        Login::Windows { user, password } => {
+            AuthMethod::windows(user, access.secret_or_empty(password.as_ref()).await?.expose_secret())
+        }
         #[cfg(not(windows))]
         Login::Windows { .. } => {
             let problem = access.problem("a Windows login works only where Weft runs on Windows");

@@ -12,10 +12,17 @@ use futures::TryStreamExt;
 use tiberius::{QueryItem, ToSql, error::Error};
 use tokio::net::TcpStream;
 use tokio_util::compat::Compat;
-use weft_model::{account::SqlServer, catalogue::{Column, Listed, Table, TableId}, field::ValueType};
+use weft_model::{
+    account::SqlServer,
+    catalogue::{Column, Listed, Table, TableId},
+    field::ValueType,
+};
 
 use self::{dialect::TransactSql, values::Bound};
-use super::{Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Transaction, Value, causes, driver::single, fetch, sql};
+use super::{
+    Dialect, Driver, Fault, Gather, Result, Selection, Statement, Target, Transaction, Value, causes, driver::single,
+    fetch, sql,
+};
 use crate::Access;
 
 /// Of the 2100 that a request takes, the statement and its declarations are two.
@@ -33,7 +40,9 @@ impl From<Error> for Fault {
         const OF_DATA: [u32; 15] = [220, 232, 241, 242, 245, 515, 547, 550, 2601, 2627, 2628, 8114, 8115, 8152, 8169];
         const FIRST_RAISED_BY_USERS: u32 = 50_000;
         match &error {
-            Error::Server(refusal) if OF_DATA.contains(&refusal.code()) || refusal.code() >= FIRST_RAISED_BY_USERS => Self::Row(refusal.message().into()),
+            Error::Server(refusal) if OF_DATA.contains(&refusal.code()) || refusal.code() >= FIRST_RAISED_BY_USERS => {
+                Self::Row(refusal.message().into())
+            }
             Error::Server(refusal) => Self::Statement(refusal.message().into()),
             Error::Io { message, .. } => Self::Lost(message.clone()),
             _ => Self::Statement(causes(&error)),
@@ -57,7 +66,9 @@ impl Link {
         while let Some(item) = items.try_next().await? {
             match item {
                 QueryItem::Metadata(result) if result.result_index() == 0 => {
-                    let typed = |(place, column): (usize, &tiberius::Column)| (column.name().into(), values::typing_of(column.column_type(), known.get(place).copied()));
+                    let typed = |(place, column): (usize, &tiberius::Column)| {
+                        (column.name().into(), values::typing_of(column.column_type(), known.get(place).copied()))
+                    };
                     gather.start(result.columns().iter().enumerate().map(typed));
                 }
                 QueryItem::Row(row) if row.result_index() == 0 => {
@@ -81,13 +92,18 @@ impl Link {
             let all = || (0..rows.num_rows()).map(|row| Value::at(cells, row));
             all().try_for_each(|value| values::require_unrounded(&value, column))?;
             let Some(collation) = dialect::narrow_collation(column) else { continue };
-            let mut letters: Vec<char> = all().flat_map(|value| value.to_string().chars().filter(|letter| !letter.is_ascii()).collect::<Vec<_>>()).collect();
+            let mut letters: Vec<char> = all()
+                .flat_map(|value| value.to_string().chars().filter(|letter| !letter.is_ascii()).collect::<Vec<_>>())
+                .collect();
             letters.sort_unstable();
             letters.dedup();
             let letters = String::from_iter(letters);
             let round_trip = format!("SELECT CAST(CAST(@P1 COLLATE {collation} AS varchar(max)) AS nvarchar(max))");
             if !letters.is_empty() && single(self, &Statement::with_texts(round_trip, &[&letters])).await? != letters {
-                return Err(Fault::Row(format!("the column `{}` cannot hold all of the characters {letters}", column.name)));
+                return Err(Fault::Row(format!(
+                    "the column `{}` cannot hold all of the characters {letters}",
+                    column.name
+                )));
             }
         }
         Ok(())
@@ -96,18 +112,26 @@ impl Link {
 
 #[async_trait]
 impl Driver for Link {
-    fn dialect(&self) -> &'static dyn Dialect { &TransactSql }
+    fn dialect(&self) -> &'static dyn Dialect {
+        &TransactSql
+    }
 
     async fn version(&mut self) -> Result<String> {
         let version = single(self, &Statement::plain("SELECT @@VERSION")).await?;
         Ok(version.split(['(', '\n']).next().unwrap_or_default().trim().into())
     }
 
-    async fn tables(&mut self) -> Result<Vec<Listed>> { catalogue::tables(self).await }
+    async fn tables(&mut self) -> Result<Vec<Listed>> {
+        catalogue::tables(self).await
+    }
 
-    async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> { catalogue::describe(self, id).await }
+    async fn describe(&mut self, id: &TableId) -> Result<Option<Table>> {
+        catalogue::describe(self, id).await
+    }
 
-    async fn query(&mut self, statement: &Statement, rows: Gather) -> Result<()> { self.read(statement, &[], rows).await }
+    async fn query(&mut self, statement: &Statement, rows: Gather) -> Result<()> {
+        self.read(statement, &[], rows).await
+    }
 
     async fn select(&mut self, selection: &Selection<'_>, rows: Gather) -> Result<()> {
         self.read(&sql::select(&TransactSql, selection), &selection.columns, rows).await
@@ -144,7 +168,12 @@ impl Driver for Link {
         Ok(())
     }
 
-    async fn insert_returning(&mut self, target: &Target, rows: &RecordBatch, identity: &Column) -> Result<Vec<Value<'static>>> {
+    async fn insert_returning(
+        &mut self,
+        target: &Target,
+        rows: &RecordBatch,
+        identity: &Column,
+    ) -> Result<Vec<Value<'static>>> {
         self.require_exact(target, rows).await?;
         let (mut statement, mut given) = (Statement::plain(dialect::insertion_returning(target, identity)), Vec::new());
         for row in 0..rows.num_rows() {

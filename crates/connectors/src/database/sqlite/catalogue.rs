@@ -24,8 +24,8 @@ fn find(connection: &Connection, name: &str) -> Result<Option<Listed>> {
 pub fn describe(connection: &Connection, name: &str) -> Result<Option<Table>> {
     let Some(Listed { id, is_view }) = find(connection, name)? else { return Ok(None) };
     let key = key_of(connection, &id.name)?;
-    let mut statement =
-        connection.prepare_cached(r#"SELECT name, type, "notnull", hidden FROM pragma_table_xinfo(?1) WHERE hidden <> 1"#)?;
+    let mut statement = connection
+        .prepare_cached(r#"SELECT name, type, "notnull", hidden FROM pragma_table_xinfo(?1) WHERE hidden <> 1"#)?;
     let columns = statement.query_map([&id.name], |row| {
         let (name, native): (String, String) = (row.get(0)?, row.get(1)?);
         Ok(Column {

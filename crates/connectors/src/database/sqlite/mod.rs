@@ -45,7 +45,9 @@ pub async fn connect(access: &Access, settings: &Sqlite, intent: Intent) -> Resu
     let is_new = !path.exists();
     if is_new && intent == Intent::Read {
         let problem = access.problem(format!("there is no file {}", settings.file));
-        return Err(problem.advise("Check the path. A new database is made by the first run that writes to it.").into());
+        return Err(problem
+            .advise("Check the path. A new database is made by the first run that writes to it.")
+            .into());
     }
     let is_dropped = Arc::new(AtomicBool::new(false));
     let opened = tokio::task::spawn_blocking(move || {
@@ -84,7 +86,10 @@ fn identity_of(path: &Path) -> Option<(u64, Option<SystemTime>)> {
 }
 
 impl File {
-    async fn with<T: Send + 'static>(&mut self, work: impl FnOnce(&Connection) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn with<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let connection = self.connection.clone();
         tokio::task::spawn_blocking(move || work(&connection.lock())).await?
     }

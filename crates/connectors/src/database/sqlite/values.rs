@@ -43,7 +43,9 @@ pub fn read(stored: ValueRef<'_>, kind: Option<ValueType>) -> Value<'_> {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => Value::Integer(number),
         ValueRef::Real(number) => Value::Float(number),
-        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Value::Binary(bytes.into()), |text| Value::Text(text.into())),
+        ValueRef::Text(bytes) => {
+            str::from_utf8(bytes).map_or(Value::Binary(bytes.into()), |text| Value::Text(text.into()))
+        }
         ValueRef::Blob(bytes) => Value::Binary(bytes.into()),
     };
     let meant = match (kind, &plain) {

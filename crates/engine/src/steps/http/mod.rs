@@ -50,6 +50,7 @@ impl Open for Http {
             Ok(input) => input,
             Err(shape) => return Ok(Opened::without_rows(shape)),
         };
+        context.job.require_trust()?;
         check_numbers(&self)?;
         let maker = Maker::new(&self, &input.schema, context)?;
         let reader = Reader::new(&self, &input.schema, context)?;
