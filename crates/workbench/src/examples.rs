@@ -10,6 +10,10 @@ use crate::{bundle::Bundle, store::STATE_FOLDER};
 static EXAMPLES: &[(&str, Dir)] = &[
     ("first-steps", include_dir!("$CARGO_MANIFEST_DIR/../../projects/first-steps")),
     ("orders-and-invoices", include_dir!("$CARGO_MANIFEST_DIR/../../projects/orders-and-invoices")),
+    ("api-to-lake", include_dir!("$CARGO_MANIFEST_DIR/../../projects/api-to-lake")),
+    ("table-api", include_dir!("$CARGO_MANIFEST_DIR/../../projects/table-api")),
+    ("batches", include_dir!("$CARGO_MANIFEST_DIR/../../projects/batches")),
+    ("hub", include_dir!("$CARGO_MANIFEST_DIR/../../projects/hub")),
     ("benchmarks", include_dir!("$CARGO_MANIFEST_DIR/../../projects/benchmarks")),
 ];
 
