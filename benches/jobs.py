@@ -1,6 +1,7 @@
 """The seven jobs of projects/benchmarks, beside their peers and at ten times the size."""
 
 import dataclasses
+import statistics
 import sys
 from pathlib import Path
 
@@ -38,6 +39,17 @@ def tenfold(bench: Bench) -> None:
         usual, large = (once([*in_weft(bench, job, source), *budget]) for source in sources)
         check(job, sources[1], bench.folder / "scratch" / WEFT)
         row(job, usual, large, f"{large.seconds / usual.seconds:.1f}")
+
+
+def small(bench: Bench) -> None:
+    state = ["--state", bench.scratch("state"), "-p", f"out={bench.scratch(WEFT)}"]
+    heading("Command", "Median of 31")
+    for words in ("first-steps sales-report", "orders-and-invoices invoices", "benchmarks call-each-row"):
+        command = [bench.weft, "run", *f"projects/{words}".split(), *state]
+        row(
+            f"`weft run projects/{words}`",
+            f"{statistics.median(once(command).seconds for _ in range(31)) * 1000:.0f} ms",
+        )
 
 
 def check(job: str, source: Path, out: Path) -> None:

@@ -66,7 +66,9 @@ def make_tables(count: int, dice: Dice) -> dict[str, pl.DataFrame]:
 
 def nest(orders: pl.LazyFrame, lines: pl.LazyFrame, payments: pl.LazyFrame) -> pl.LazyFrame:
     """Money becomes a float, because Polars writes a decimal to JSON as a string."""
-    documents = orders.select(pl.exclude("city", "postcode", "note"), ship_to=pl.struct("city", "postcode"), note="note")
+    documents = orders.select(
+        pl.exclude("city", "postcode", "note"), ship_to=pl.struct("city", "postcode"), note="note"
+    )
     for name, table, number in [("lines", lines, "line_no"), ("payments", payments, "payment_no")]:
         items = pl.struct(pl.exclude("order_id")).alias(name)
         lists = table.cast({pl.selectors.decimal(): pl.Float64}).sort(number).group_by("order_id").agg(items)

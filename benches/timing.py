@@ -17,6 +17,7 @@ WEFT = "Weft"
 class Bench:
     weft: Path
     folder: Path
+    servers: Path
     orders: int
     seed: int
     runs: int

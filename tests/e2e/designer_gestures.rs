@@ -234,6 +234,7 @@ fn every_kind_of_step_has_a_form_whose_controls_are_all_named() {
     let (mut driver, _folder) = open_orders();
     for kind in Kind::ALL {
         driver.click("Step orders");
+        driver.fill("Search", kind.about().label);
         driver.click(&format!("Add {}", kind.about().label));
         driver.expect_value("Step name", kind.about().label);
         for node in driver.harness.root().children_recursive().map(|node| node.accesskit_node()) {

@@ -45,8 +45,12 @@ impl Sandbox {
 
     /// Holds the first example, in the folder `project`.
     pub fn with_example() -> Self {
+        Self::with_project("first-steps")
+    }
+
+    pub fn with_project(example: &str) -> Self {
         let sandbox = Self::with(&[]);
-        examples::unpack("first-steps", &sandbox.path("project")).unwrap();
+        examples::unpack(example, &sandbox.path("project")).unwrap();
         sandbox
     }
 
@@ -65,6 +69,18 @@ impl Sandbox {
 
     pub fn json(&self, path: &str) -> Value {
         serde_json::from_str(&self.text(path)).unwrap()
+    }
+
+    /// Writes an asset of the folder `project`, such as `tasks/echo`.
+    pub fn asset(&self, name: &str, mut asset: Value) {
+        asset["version"] = 1.into();
+        self.write(&format!("project/{name}.json"), asset.to_string());
+    }
+
+    /// Writes a pipeline of the folder `project`, whose steps are spelled as in a case.
+    pub fn pipeline(&self, name: &str, steps: &str) {
+        let job = crate::cases::job(self, steps);
+        self.asset(&format!("pipelines/{name}"), serde_json::to_value(&job.project.pipelines["case"]).unwrap());
     }
 
     pub fn edit(&self, path: &str, old: &str, new: &str) {

@@ -104,7 +104,7 @@ fn every_example_unpacks_and_is_spelled_as_weft_saves_it() {
         let (_, project) = Store::open(folder.path()).unwrap();
         assert_eq!(project.broken, []);
         for (id, spelled) in project.files() {
-            assert_eq!(text(&folder, &id.path()), spelled);
+            assert_eq!(text(&folder, &id.path()), spelled, "{}", example.name);
         }
     }
 }

@@ -91,14 +91,14 @@ fn show_wire(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, wire: &Wir
 fn show_step(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepId) {
     let step = &pipeline.steps[id];
     ui.scope(|ui| show_title(ui, workspace, id, step, pipeline.name_of(id)));
+    if let weft_model::Settings::Http(http) = &step.settings {
+        ui.scope(|ui| crate::http_step::show(ui, workspace, id, http));
+    }
     let values = step.settings.to_value();
     for edit in FormView::of_step(workspace, pipeline, id, &values).show(ui) {
         workspace.edit(Edit::Configure { step: id.clone(), edit });
     }
     show_would_write(ui, workspace, id);
-    if let weft_model::Settings::Http(http) = &step.settings {
-        ui.scope(|ui| crate::http_step::show(ui, workspace, id, http));
-    }
     ui.scope(|ui| composition::show(ui, workspace, pipeline, id));
     if step.settings.kind().about().can_reject {
         const LABEL: &str = "When a row fails";

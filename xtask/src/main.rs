@@ -2,6 +2,7 @@
 
 mod app;
 mod full;
+mod python;
 mod servers;
 mod shell;
 mod system;
@@ -12,6 +13,7 @@ use anyhow::{Result, bail};
 
 const USAGE: &str = "usage:
   cargo xtask app [--release] [--build-only] [PROJECT]   build the desktop app, and start it
+  cargo xtask bench [NAME]...                            time the release build beside its peers
   cargo xtask servers                                    install the servers that the tests start
   cargo xtask test [--full]                              install what is missing, lint, and run every test";
 
@@ -30,6 +32,7 @@ fn main() -> Result<()> {
             }
             shell::run(std::process::Command::new(app).args(project))
         }
+        ["bench", ..] => python::bench(&arguments[1..]),
         ["servers"] if flags.is_empty() => servers::install(),
         ["test"] if only(&["--full"]) => {
             test::run()?;

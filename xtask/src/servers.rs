@@ -1,6 +1,9 @@
 //! Installs the servers that `tests/e2e/servers` starts.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 
@@ -19,7 +22,7 @@ const PINNED: &[(&str, Registry, &[&str])] = &[
     ("seaweedfs", Registry::CondaForge, &["seaweedfs=4.18"]),
 ];
 
-enum Registry {
+pub enum Registry {
     CondaForge,
     Npm,
     PyPi,
@@ -31,21 +34,22 @@ pub fn install() -> Result<()> {
         return Ok(());
     }
     system::install(DEBIAN)?;
-    let servers = dirs::cache_dir().context("this user has no cache folder")?.join("weft/servers");
-    for (name, registry, packages) in PINNED {
-        let (folder, wanted) = (servers.join(name), packages.join(" "));
-        // It is written last, so an install that was cut short is done again.
-        let stamp = folder.join(".installed");
-        if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
-            continue;
-        }
+    PINNED.iter().try_for_each(|(name, registry, packages)| pinned(name, registry, packages).map(drop))
+}
+
+/// Gives the folder that holds the packages.
+pub fn pinned(name: &str, registry: &Registry, packages: &[&str]) -> Result<PathBuf> {
+    let folder = dirs::cache_dir().context("this user has no cache folder")?.join("weft/servers").join(name);
+    // It is written last, so an install that was cut short is done again.
+    let (stamp, wanted) = (folder.join(".installed"), packages.join(" "));
+    if !fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
         registry.install(packages, &folder).with_context(|| format!("cannot install {wanted}"))?;
         fs::write(stamp, wanted)?;
     }
-    Ok(())
+    Ok(folder)
 }
 
 impl Registry {

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::{
-    app, servers,
+    python, servers,
     shell::{self, announce, cargo, output, program, root, target_folder},
     system,
     wasm::Toolchain,
@@ -30,16 +30,18 @@ pub fn run() -> Result<()> {
         }
     }
     shell::run(&mut cargo("fmt --all --check"))?;
-    shell::run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))?;
-    Toolchain::find_or_install()?.clippy()?;
-    app::build(false)?;
+    python::lint()?;
+    let toolchain = Toolchain::find_or_install()?;
+    toolchain.clippy()?;
+    toolchain.build(false)?;
+    shell::run(linted(&mut cargo("build --locked --workspace --all-targets")))?;
 
     // A failure among the plain tests must not hide how the others fare.
     let (passed, ignored) = run_plain_tests()?;
     let (left_out, wanted): (Vec<_>, Vec<_>) = ignored.into_iter().partition(Ignored::cannot_run_here);
     if !wanted.is_empty() {
         let mut command = with_display();
-        command.args(TEST.split(' ')).args(["--tests", "--", "--ignored", "--exact"]);
+        linted(&mut command).args(TEST.split(' ')).args(["--tests", "--", "--ignored", "--exact"]);
         shell::run(command.args(wanted.iter().map(|test| &test.name)))?;
     }
     for test in &left_out {
@@ -48,6 +50,11 @@ pub fn run() -> Result<()> {
     ensure!(passed, "tests failed: see the first `cargo test` above");
     eprintln!("All passed, with {} left out.", left_out.len());
     Ok(())
+}
+
+/// What `cargo clippy -- -D warnings` does, but within the real build, so that no dependency is compiled twice.
+fn linted(command: &mut Command) -> &mut Command {
+    command.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").env("CLIPPY_ARGS", "-Dwarnings")
 }
 
 impl Ignored {
@@ -63,7 +70,7 @@ impl Ignored {
 /// Tells whether they passed, and which were ignored. Only a run tells their reasons; a listing does not.
 fn run_plain_tests() -> Result<(bool, Vec<Ignored>)> {
     let mut command = cargo(TEST);
-    announce(command.args(["--", "--format", "pretty", "--color", "never"]));
+    announce(linted(&mut command).args(["--", "--format", "pretty", "--color", "never"]));
     let mut child = command.stdout(Stdio::piped()).spawn()?;
     let mut ignored = Vec::new();
     for printed in BufReader::new(child.stdout.take().context("cargo has no stdout")?).split(b'\n') {

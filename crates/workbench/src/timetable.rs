@@ -107,3 +107,33 @@ fn cron(expression: &str) -> Result<Cron, Diagnostic> {
         Diagnostic::error(cause).advise(advice).in_setting("/repeat/expression")
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn next_three(repeat: Repeat, from: &str) -> Vec<String> {
+        let schedule = Schedule { repeat, time_zone: "Europe/Paris".into(), ..Schedule::default() };
+        let timetable = Timetable::of(&schedule).unwrap();
+        timetable
+            .times_after(from.parse().unwrap())
+            .take(3)
+            .map(|time| time.format("%d %H:%M%:::z").to_string())
+            .collect()
+    }
+
+    #[test]
+    fn a_time_that_the_clocks_skip_or_repeat_runs_once() {
+        let daily = || Repeat::Day { at: "02:30".into() };
+        assert_eq!(next_three(daily(), "2026-03-28T00:00:00Z"), ["28 02:30+01", "29 03:00+02", "30 02:30+02"]);
+        assert_eq!(next_three(daily(), "2026-10-24T00:00:00Z"), ["24 02:30+02", "25 02:30+02", "26 02:30+01"]);
+        let hourly = Repeat::Minutes { minutes: 60 };
+        assert_eq!(next_three(hourly, "2026-10-24T23:30:00Z"), ["25 02:00+02", "25 02:00+01", "25 03:00+01"]);
+    }
+
+    #[test]
+    fn a_month_that_is_too_short_uses_its_last_day() {
+        let monthly = Repeat::Month { day: 30, at: "09:00".into() };
+        assert_eq!(next_three(monthly, "2026-01-01T00:00:00Z"), ["30 09:00+01", "28 09:00+01", "30 09:00+02"]);
+    }
+}

@@ -19,16 +19,9 @@ use crate::sandbox::wait_for;
 pub const DATABASE: &str = "weft";
 const NOBODY: u32 = 65534;
 
+/// It takes connections with TLS and without.
 pub fn postgres() -> Server {
-    start_postgres("")
-}
-
-/// It takes connections without TLS too.
-pub fn postgres_with_tls() -> Server {
-    start_postgres("-c ssl=on -c ssl_cert_file=../server.pem -c ssl_key_file=../server.key")
-}
-
-fn start_postgres(more: &str) -> Server {
+    let more = "-c ssl=on -c ssl_cert_file=../server.pem -c ssl_key_file=../server.key";
     // Unlike SIGKILL, SIGQUIT reaches the server's children and frees its shared memory.
     let server = Server::start("ready to accept connections", "QUIT", |folder, port| {
         fs::write(folder.join("password"), PASSWORD).unwrap();

@@ -110,3 +110,7 @@ fn start_ftp(more: &str) -> Server {
         with_words(installed("python/bin/python"), &options)
     })
 }
+
+pub fn ssh_fingerprint(server: &Server) -> String {
+    finish(Command::new("ssh-keygen").arg("-lf").arg(server.path("host_key.pub"))).split(' ').nth(1).unwrap().into()
+}

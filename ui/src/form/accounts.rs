@@ -5,6 +5,7 @@ use egui_phosphor::regular as icon;
 use serde_json::Value;
 use weft_model::{
     AssetKind,
+    account::Secret,
     form::TextKind,
     message::Request,
     probe::{Found, Subject},
@@ -15,7 +16,7 @@ use crate::{
     account::{System, Wizard},
     dialog::Dialog,
     theme::{asset_icon, size, text},
-    widgets::{Button, IconButton, Item, Select, columns, describe, input_frame, with_state},
+    widgets::{IconButton, Item, Select, columns, describe, input_frame, with_state},
 };
 
 impl FormView<'_> {
@@ -97,21 +98,19 @@ impl FormView<'_> {
         topic.iter().flat_map(|topic| &topic.tables).map(|table| Item::new(&table.name).icon(icon::TABLE)).collect()
     }
 
-    /// What is typed here goes to the keyring, and never into the form's values.
+    /// What is typed here goes to the keyring when the box is left, and never into the form's values.
     pub(super) fn offer_keyring(&self, ui: &mut Ui, spot: &Spot) {
         with_state(ui, ui.id().with("secret"), |ui, secret: &mut String| {
-            let edit = TextEdit::singleline(secret)
-                .password(true)
-                .hint_text("The secret itself")
-                .font(text::body())
-                .frame(input_frame(ui));
-            let typed = ui.add(edit.desired_width(f32::INFINITY));
+            let name = spot.value["name"].as_str().filter(|name| !name.is_empty());
+            let hint =
+                if name.is_some() { "Type another to replace it" } else { "Type it, for this computer's keyring" };
+            let edit = TextEdit::singleline(secret).password(true).hint_text(hint).font(text::body());
+            let typed = ui.add(edit.frame(input_frame(ui)).desired_width(f32::INFINITY));
             describe(ui, &typed, egui::WidgetType::TextEdit, &format!("Value of {}", spot.label));
-            if Button::new("Put it in the keyring").icon(icon::KEY).enabled(!secret.is_empty()).show(ui).clicked() {
-                let name = spot.value["name"].as_str().filter(|name| !name.is_empty());
+            if typed.lost_focus() && !secret.is_empty() {
                 let name = name
                     .map_or_else(|| crate::account::new_secret_name(self.workspace, &spot.setting.key), String::from);
-                self.set(&format!("{}/name", spot.pointer), name.clone().into());
+                self.set(&spot.pointer, serde_json::json!(Secret::Keyring { name: name.clone() }));
                 self.workspace.act(Request::StoreSecret { name, value: std::mem::take(secret) });
             }
         });

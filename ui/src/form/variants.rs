@@ -25,7 +25,12 @@ impl FormView<'_> {
         if let Some(picked) = select.show(ui).filter(|picked| *picked != current) {
             self.set(&spot.pointer, choices.get(picked).map_or(Value::Null, |choice| choice.blank(tag)));
         }
-        let Some(choice) = chosen.and_then(|index| choices.get(index)) else { return };
+        let Some(choice) = chosen.and_then(|index| choices.get(index)) else {
+            if choices.iter().any(|choice| choice.value == "keyring") {
+                self.offer_keyring(ui, spot);
+            }
+            return;
+        };
         let (spots, before) = (self.spots(&choice.settings, &spot.pointer, spot.number), self.edits.borrow().len());
         if !spots.is_empty() {
             ui.add_space(space::XS);

@@ -93,6 +93,7 @@ pub fn show_subscription(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
                     &Trial { method: Method::Post, path, body: body.into(), headers: Vec::new() },
                 );
                 if !body.is_empty() {
+                    ui.add_space(space::XS);
                     caption(ui, "A sample body");
                     copy_line(ui, "the body", body);
                 }

@@ -46,6 +46,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
             |_| {},
             |ui| {
                 ui.add_space(space::L);
+                ui.spacing_mut().item_spacing.x = space::XL;
                 for (other, label) in views.into_iter().take(if id.kind == AssetKind::Application { 2 } else { 3 }) {
                     if (Tab { label, selected: *view == other, badge: None }).show(ui).clicked() {
                         *view = other;

@@ -94,7 +94,8 @@ impl Finder {
         columns.truncate(self.schema.fields().len());
         let listed = batch_of(&self.schema, columns, found.len())?;
         let replace = self.to.as_ref().is_some_and(|(_, replace)| *replace);
-        self.context.after_success(found.into_iter().map(|(file, to)| Effect::File(Box::new(Move { file, to, replace }))));
+        self.context
+            .after_success(found.into_iter().map(|(file, to)| Effect::File(Box::new(Move { file, to, replace }))));
         Ok(listed)
     }
 
