@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import databases, hub, jobs, tasks, wide
+from . import databases, hub, jobs, tasks, wide, window
 from .timing import Bench
 
 BENCHES = {
@@ -14,6 +14,7 @@ BENCHES = {
     "tasks": tasks.race,
     "hub": hub.race,
     "databases": databases.race,
+    "designer": window.race,
 }
 
 parser = argparse.ArgumentParser(prog="cargo xtask bench")

@@ -10,7 +10,7 @@ import polars as pl
 from pymongo import MongoClient
 
 from . import orders, servers
-from .timing import Bench, call, heading, once, row
+from .timing import Bench, Command, call, heading, once, row
 
 ROWS = 1_000_000
 COLUMNS = "order_id bigint, line_no bigint, sku text, description text, quantity bigint, price numeric(10, 2)"
@@ -67,7 +67,8 @@ def race(bench: Bench) -> None:
         copy = server.command("psql", "-c", f"\\copy lines FROM '{project}/lines.csv' CSV HEADER")
         anew = server.command("psql", "-c", f"DROP TABLE lines; CREATE TABLE lines ({COLUMNS})", "-c", "CHECKPOINT")
         seconds: list[float] = []
-        for command in [[bench.weft, "run", project, "load"], copy] * bench.runs:
+        commands: list[Command] = [[bench.weft, "run", project, "load"], copy]
+        for command in commands * bench.runs:
             call(anew)
             seconds.append(once(command).seconds)
         ours, theirs = statistics.median(seconds[::2]), statistics.median(seconds[1::2])

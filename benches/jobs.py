@@ -16,7 +16,7 @@ BUDGET_MEBIBYTES = 512
 
 
 def in_weft(bench: Bench, job: str, source: Path) -> Command:
-    folders = ["-p", f"in={source}", "-p", f"out={bench.scratch(WEFT)}", "--state", bench.scratch("state")]
+    folders: Command = ["-p", f"in={source}", "-p", f"out={bench.scratch(WEFT)}", "--state", bench.scratch("state")]
     return [bench.weft, "run", "projects/benchmarks", job, *folders]
 
 
@@ -42,7 +42,7 @@ def tenfold(bench: Bench) -> None:
 
 
 def small(bench: Bench) -> None:
-    state = ["--state", bench.scratch("state"), "-p", f"out={bench.scratch(WEFT)}"]
+    state: Command = ["--state", bench.scratch("state"), "-p", f"out={bench.scratch(WEFT)}"]
     heading("Command", "Median of 31")
     for words in ("first-steps sales-report", "orders-and-invoices invoices", "benchmarks call-each-row"):
         command = [bench.weft, "run", *f"projects/{words}".split(), *state]
@@ -59,7 +59,9 @@ def check(job: str, source: Path, out: Path) -> None:
     in_order = job in ("json-to-parquet", "tables-to-json", "tables-to-xml")
     match job:
         case "csv-report":
-            wanted = {"revenue": duckdb.sql(peers.placed(peers.REVENUE, source, out)).pl().lazy()}
+            revenue = duckdb.sql(peers.placed(peers.REVENUE, source, out))
+            assert revenue is not None
+            wanted = {"revenue": revenue.pl().lazy()}
         case "inbox-to-tables":
             files = sum(1 for _ in (source / "inbox").iterdir())
             wanted = {name: table.filter(pl.col("order_id") <= files) for name, table in wanted.items()}

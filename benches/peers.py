@@ -96,7 +96,7 @@ def report_in_polars(source: Path, out: Path) -> None:
 
 def tables_of(elements: Iterable[etree._Element]) -> dict[str, pl.LazyFrame]:
     """It goes by place where it can, which is lxml's fastest way."""
-    rows: dict[object, list[tuple[str | None, ...]]] = defaultdict(list)
+    rows: dict[object, list[tuple[object, ...]]] = defaultdict(list)
     for order in elements:
         order_id, customer = order.get("order_id"), order.get("customer_ref")
         day, status, address, *others = order

@@ -7,12 +7,12 @@ from . import servers
 from .timing import Bench, call, heading, row
 
 ORDER = {"id": 7, "customer": {"name": "Ada", "city": "Gent"}, "lines": [{"sku": "A", "quantity": 2, "price": 9.5}] * 2}
-RESHAPED = [{"order": 7, "name": "ADA", "total": 38}]
-IN_WEFT = {"order": "id", "name": "upper(customer.name)", "total": "sum(lines.quantity * lines.price)"}
+RESHAPED = [{"order": 7, "name": "ADA", "items": 4}]
+IN_WEFT = {"order": "id", "name": "upper(customer.name)", "items": "sum(lines.quantity)"}
 IN_NODE_RED = """
     const { id, customer, lines } = msg.payload;
-    const total = lines.reduce((sum, line) => sum + line.quantity * line.price, 0);
-    msg.payload = [{ order: id, name: customer.name.toUpperCase(), total }];
+    const items = lines.reduce((sum, line) => sum + line.quantity, 0);
+    msg.payload = [{ order: id, name: customer.name.toUpperCase(), items }];
     return msg;"""
 
 
@@ -25,7 +25,7 @@ def reshape(api: servers.Api) -> servers.Load:
 
 def in_node_red(bench: Bench) -> servers.Load:
     folder, port = bench.scratch("node-red"), servers.free_port()
-    nodes = [
+    nodes: list[dict[str, object]] = [
         {"id": "in", "type": "http in", "method": "post", "url": "/api/reshape", "wires": [["work"]]},
         {"id": "work", "type": "function", "func": IN_NODE_RED, "outputs": 1, "wires": [["out"]]},
         {"id": "out", "type": "http response", "wires": []},

@@ -105,6 +105,7 @@ def race(bench: Bench) -> None:
 def digest(file: Path) -> object:
     """The same for the same rows in any order. Numbers count as floats, since that is how DuckDB reads them."""
     rows = duckdb.sql(f"FROM '{file}'")
+    assert rows is not None
     values = [
         f'"{name}"::TEXT::DOUBLE' if kind.id in ("decimal", "double") else f'"{name}"::TEXT'
         for name, kind in sorted(zip(rows.columns, rows.types, strict=True), key=lambda field: field[0])

@@ -72,7 +72,7 @@ impl Driver {
         let show = move |ui: &mut egui::Ui, designer: &mut Option<Designer>| {
             designer.get_or_insert_with(|| Designer::new(ui, Box::new(link.take().unwrap()))).show(ui);
         };
-        let harness = Harness::builder().with_size(vec2(1440.0, 1200.0)).with_step_dt(0.05).build_ui_state(show, None);
+        let harness = Harness::builder().allow_missing_glyphs().with_size(vec2(1440.0, 1200.0)).with_step_dt(0.05).build_ui_state(show, None);
         Self { harness, home, clipboard: String::new() }
     }
 

@@ -71,6 +71,8 @@ fn a_body_of_any_format_comes_back_as_accept_asks() {
     sandbox.weft("convert rows.json rows.json.gz").succeeds();
     let zipped = served.upload("/api/it", "application/json", std::fs::read(sandbox.path("rows.json.gz")).unwrap());
     assert_eq!(zipped.header("content-encoding", "gzip").text_with(200).replace('\n', ""), rows);
+    let order = json!({"id": 1, "lines": [{"sku": "A"}, {"sku": "B"}]});
+    assert_eq!(served.post("/api/it", &order).gives(200), json!([order]));
     served.post("/api/it", "[{").gives(400);
 }
 

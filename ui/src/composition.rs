@@ -88,7 +88,7 @@ fn show_retry(ui: &mut Ui, workspace: &Workspace, id: &StepId, retry: Retry) {
         caption(ui, title)
             .on_hover_text("After a failure the step waits and tries again. Each wait is twice the last.");
         let shown = Some(values[column]).filter(|value| *value > 0).map(|value| value.to_string()).unwrap_or_default();
-        let typed = Input::new(ui.id().with(title), title).hint("None").font(text::value()).live(ui, &shown);
+        let typed = Input::new(ui.scope_id().with(title), title).hint("None").font(text::value()).live(ui, &shown);
         let number = typed.and_then(|typed| if typed.trim().is_empty() { Some(0) } else { typed.trim().parse().ok() });
         if let Some(number) = number {
             let retry = match column {

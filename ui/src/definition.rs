@@ -31,7 +31,7 @@ const PANELS: &[(AssetKind, Beside)] = &[
 pub fn show(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
     let Some(definition) = workspace.project().definition(id) else { return };
     let (plain, room) = (Frame::new().fill(colors(ui).surface), ui.available_width());
-    let form = Panel::left(Id::new("definition form")).frame(plain).resizable(true).default_size(FORM_WIDTH);
+    let form = Panel::left(Id::unique("definition form")).frame(plain).resizable(true).default_size(FORM_WIDTH);
     form.size_range(296.0..=(room * 0.6).max(296.0)).show(ui, |ui| {
         confined(ui, |ui| scrolled(ui, ("definition", id), space::L, |ui| show_form(ui, workspace, id, &definition)));
     });
@@ -54,11 +54,11 @@ fn show_form(ui: &mut Ui, workspace: &Workspace, id: &AssetId, definition: &Defi
     ui.spacing_mut().item_spacing.y = space::M;
     ui.scope(|ui| show_title(ui, workspace, id, &definition.form().description));
     let (values, problems) = (definition.to_value(), workspace.project().definition_problems(id));
-    let form = FormView::new(workspace, Id::new(("form", id)), definition.form(), &values).with_problems(&problems);
+    let form = FormView::new(workspace, Id::unique(("form", id)), definition.form(), &values).with_problems(&problems);
     let general = form.general_problems();
     edit(workspace, id, form.show(ui));
     general.into_iter().for_each(|problem| _ = problem_card(ui, problem));
-    if fold(ui, Id::new("definition file"), "Its file", "") {
+    if fold(ui, Id::unique("definition file"), "Its file", "") {
         copy_line(ui, "the file's path", &joined(&workspace.folder, &id.path()));
     }
 }
@@ -68,7 +68,7 @@ fn show_title(ui: &mut Ui, workspace: &Workspace, id: &AssetId, description: &st
     let name = |ui: &mut Ui| {
         icon_label(ui, asset_icon(id.kind), colors(ui).accent);
         let label = format!("{} name", capitalized(id.kind.word()));
-        let input = Input::new(Id::new(("definition name", id)), &label).font(text::title()).bare();
+        let input = Input::new(Id::unique(("definition name", id)), &label).font(text::title()).bare();
         if let Some(to) = input.take_focus(workspace.renaming).settled(ui, &id.name) {
             workspace.act(ProjectAction::RenameAsset { asset: id.clone(), to: to.trim().into() });
         }

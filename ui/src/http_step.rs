@@ -27,7 +27,7 @@ use crate::{
 pub fn show(ui: &mut Ui, workspace: &Workspace, id: &StepId, step: &Http) {
     ui.spacing_mut().item_spacing.y = space::XS;
     caption(ui, "Fill it in from curl");
-    let input = Input::new(Id::new(("curl", id)), "curl command")
+    let input = Input::new(Id::unique(("curl", id)), "curl command")
         .hint("Paste a command, and press Enter")
         .icon(icon::TERMINAL)
         .font(text::value());

@@ -43,7 +43,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
 fn show_general_problems(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline, id: &StepId) {
     let values = pipeline.steps[id].settings.to_value();
     let problems = FormView::of_step(workspace, pipeline, id, &values).general_problems();
-    let (room, measured) = (ui.available_rect_before_wrap(), Id::new("height of problems"));
+    let (room, measured) = (ui.available_rect_before_wrap(), Id::unique("height of problems"));
     let wanted: f32 = ui.data(|data| data.get_temp(measured)).unwrap_or_default();
     let height = if problems.is_empty() { 0.0 } else { wanted.min(room.height() * 0.4) };
     let (above, foot) = room.split_top_bottom_at_y(room.bottom() - height);
@@ -139,7 +139,7 @@ fn show_title(ui: &mut Ui, workspace: &Workspace, id: &StepId, step: &Step, name
     };
     bar(ui, size::ROW, toggles, |ui| {
         icon_label(ui, step_icon(kind), colors.of_family(kind.about().family));
-        let input = Input::new(Id::new(("step name", id)), "Step name")
+        let input = Input::new(Id::unique(("step name", id)), "Step name")
             .font(text::title())
             .bare()
             .take_focus(workspace.renaming);
@@ -167,13 +167,13 @@ pub fn show_pipeline(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
         |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             icon_label(ui, asset_icon(asset.kind), colors(ui).accent);
-            let input = Input::new(Id::new("pipeline name"), &name_label).font(text::title()).bare();
+            let input = Input::new(Id::unique("pipeline name"), &name_label).font(text::title()).bare();
             if let Some(to) = input.settled(ui, &launch.pipeline) {
                 workspace.act(ProjectAction::RenameAsset { asset: asset.clone(), to: to.trim().into() });
             }
         },
     );
-    let description = Input::new(Id::new("description"), "Description").hint(&purpose).lines(2);
+    let description = Input::new(Id::unique("description"), "Description").hint(&purpose).lines(2);
     description.live(ui, &pipeline.description).into_iter().for_each(|typed| workspace.edit(Edit::Describe(typed)));
     for problem in workspace.diagnostics().into_iter().filter(|problem| problem.place.step.is_none()) {
         problem_card(ui, problem);
@@ -210,7 +210,7 @@ fn show_parameter(ui: &mut Ui, workspace: &Workspace, name: &str, parameter: &Pa
     columns(ui, &[1.0, 1.0], 20.0, |ui, column| match column {
         0 => {
             let label = format!("Name of {name}");
-            let input = Input::new(ui.id().with("name"), &label)
+            let input = Input::new(ui.scope_id().with("name"), &label)
                 .icon(icon::CURRENCY_DOLLAR_SIMPLE)
                 .font(text::value())
                 .color(colors.flow);
@@ -240,7 +240,7 @@ fn show_parameter(ui: &mut Ui, workspace: &Workspace, name: &str, parameter: &Pa
         ui.spacing_mut().item_spacing.y = 2.0;
         short_label(ui, title, text::small(), colors.weak);
         let label = format!("{title} of {name}");
-        let input = Input::new(ui.id().with(title), &label)
+        let input = Input::new(ui.scope_id().with(title), &label)
             .hint(hint)
             .faulty(column == 1 && default.is_none() && value.is_empty());
         match input.live(ui, text) {
@@ -252,8 +252,10 @@ fn show_parameter(ui: &mut Ui, workspace: &Workspace, name: &str, parameter: &Pa
         }
     });
     let label = format!("Description of {name}");
-    let input =
-        Input::new(ui.id().with("description"), &label).hint("What it is for").font(text::small()).color(colors.weak);
+    let input = Input::new(ui.scope_id().with("description"), &label)
+        .hint("What it is for")
+        .font(text::small())
+        .color(colors.weak);
     input
         .bare()
         .live(ui, &parameter.description)

@@ -1,6 +1,6 @@
 //! The screen before any project is open.
 
-use egui::{Align2, CursorIcon, Rect, Response, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, WidgetType, vec2};
+use egui::{Align2, CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::message::{Request, Welcome};
 
@@ -76,6 +76,6 @@ fn tile(ui: &mut Ui, glyph: &str, title: &str, hint: &str) -> Response {
     let (first, second) = inner.with_min_x(badge.right() + space::M).split_top_bottom_at_fraction(0.52);
     paint_line(ui.painter(), first, Align2::LEFT_CENTER, title, text::strong(), colors.text);
     paint_line(ui.painter(), second, Align2::LEFT_CENTER, hint, text::small(), colors.weak);
-    describe(ui, &response, WidgetType::Button, title);
+    describe(ui, &response, Role::Button, title);
     response.on_hover_cursor(CursorIcon::PointingHand)
 }

@@ -66,7 +66,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
             Trigger::Http(_) => {
                 show_server(ui, workspace, "this address does not answer");
                 if let Some(listed) = workspace.project().listed_task(&id.name) {
-                    with_state(ui, Id::new(("trial", id)), |ui, typed: &mut Typed| {
+                    with_state(ui, Id::unique(("trial", id)), |ui, typed: &mut Typed| {
                         typed.show(ui, workspace, id, &listed)
                     });
                 }
@@ -138,7 +138,7 @@ impl Typed {
                 self.method = picked.map(|index| task.methods[index]).or(self.method);
             }
             1 => {
-                _ = Input::new(ui.id().with("path"), "More path")
+                _ = Input::new(ui.scope_id().with("path"), "More path")
                     .hint("What follows the task's name, if anything")
                     .font(text::value())
                     .edit(ui, &mut self.path)
@@ -163,7 +163,7 @@ impl Typed {
                         format!("Value for {}", parameter.name),
                         if parameter.required { "Required" } else { "Its default" },
                     );
-                    Input::new(Id::new(("tried", &parameter.name)), &label)
+                    Input::new(Id::unique(("tried", &parameter.name)), &label)
                         .hint(hint)
                         .font(text::value())
                         .edit(ui, self.values.entry(parameter.name.clone()).or_default());
@@ -172,7 +172,7 @@ impl Typed {
             });
         }
         if task.takes_rows && trial.method != Method::Get {
-            Input::new(ui.id().with("body"), "Body")
+            Input::new(ui.scope_id().with("body"), "Body")
                 .hint(r#"[{"id": 1}]"#)
                 .font(text::value())
                 .lines(4)

@@ -53,8 +53,8 @@ pub fn show(ui: &mut Ui, workspace: &Workspace) {
 fn show_introduction(ui: &mut Ui, manifest: &mut Manifest) {
     ui.set_width(TEXT_WIDTH);
     caption(ui, "Project");
-    Input::new(Id::new("name of project"), "Project name").font(text::strong()).edit(ui, &mut manifest.name);
-    Input::new(Id::new("about project"), "Description")
+    Input::new(Id::unique("name of project"), "Project name").font(text::strong()).edit(ui, &mut manifest.name);
+    Input::new(Id::unique("about project"), "Description")
         .hint("What this project is for")
         .lines(2)
         .edit(ui, &mut manifest.description);
@@ -100,14 +100,14 @@ fn show_environment(ui: &mut Ui, workspace: &Workspace, manifest: &mut Manifest,
     };
     bar(ui, size::ROW, actions, |ui| {
         let label = format!("Name of environment {name}");
-        if let Some(to) = Input::new(Id::new(&label), &label).font(text::strong()).bare().settled(ui, name) {
+        if let Some(to) = Input::new(Id::unique(&label), &label).font(text::strong()).bare().settled(ui, name) {
             workspace.act(ProjectAction::RenameEnvironment { from: name.into(), to: to.trim().into() });
         }
     });
 }
 
 fn show_cell(ui: &mut Ui, workspace: &Workspace, manifest: &mut Manifest, name: &str, column: usize) {
-    let id = ui.id().with("cell");
+    let id = ui.scope_id().with("cell");
     let Some(variable) = manifest.variables.get_mut(name) else { return };
     match (column, column.checked_sub(3).and_then(|index| manifest.environments.get_index_mut(index))) {
         (0, _) => {

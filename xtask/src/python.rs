@@ -17,8 +17,8 @@ const PACKAGES: &[&str] = &[
     "mypy==2.5.0",
     "polars==2.2.0",
     "pyarrow==27.0.0",
-    "pymongo==4.20.3",
-    "ruff==0.17.8",
+    "pymongo==4.21.0",
+    "ruff==0.17.9",
 ];
 
 fn python() -> Result<PathBuf> {
@@ -27,7 +27,11 @@ fn python() -> Result<PathBuf> {
 
 fn module(arguments: &str) -> Result<Command> {
     let mut command = program(python()?);
-    command.env("PYTHONDONTWRITEBYTECODE", "1").arg("-m").args(arguments.split(' '));
+    command
+        .env("PYTHONDONTWRITEBYTECODE", "1")
+        .env("CARGO_TARGET_DIR", target_folder())
+        .arg("-m")
+        .args(arguments.split(' '));
     Ok(command)
 }
 
@@ -38,9 +42,9 @@ pub fn lint() -> Result<()> {
 }
 
 pub fn bench(arguments: &[String]) -> Result<()> {
-    system::install(&["time", "wrk"])?;
+    system::install(&[system::TESTS, &["wrk"]].concat())?;
     servers::install()?;
-    let node_red = servers::pinned("node-red", &Registry::Npm, &["node-red@5.0.7"])?;
+    let node_red = servers::pinned("node-red", &Registry::Npm, &["node-red@5.0.12"])?;
     run(&mut cargo("build --locked --release"))?;
     let mut command = module("benches --weft")?;
     command.arg(target_folder().join("release/weft")).arg("--folder").arg(target_folder().join("bench"));

@@ -16,7 +16,7 @@ const DEBIAN: &[&str] = &["mariadb-client-core", "mariadb-server-core", "openssh
 
 /// A folder in `weft/servers`, and the packages that it holds.
 const PINNED: &[(&str, Registry, &[&str])] = &[
-    ("azurite", Registry::Npm, &["azurite@3.37.0"]),
+    ("azurite", Registry::Npm, &["azurite@3.38.0"]),
     ("mongodb", Registry::CondaForge, &["mongodb=8.0.23"]),
     ("python", Registry::PyPi, &["pyftpdlib==2.2.0", "pyopenssl==26.5.1", "pysqlbridge==2.1.3"]),
     ("seaweedfs", Registry::CondaForge, &["seaweedfs=4.18"]),

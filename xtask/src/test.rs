@@ -10,8 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::{
     python, servers,
     shell::{self, announce, cargo, output, program, root, target_folder},
-    system,
-    wasm::Toolchain,
+    system, wasm,
 };
 
 const TEST: &str = "test --locked --workspace --no-fail-fast";
@@ -31,9 +30,9 @@ pub fn run() -> Result<()> {
     }
     shell::run(&mut cargo("fmt --all --check"))?;
     python::lint()?;
-    let toolchain = Toolchain::find_or_install()?;
-    toolchain.clippy()?;
-    toolchain.build(false)?;
+    let mut for_the_browser = wasm::cargo("rustc")?;
+    linted(&mut for_the_browser);
+    wasm::build(for_the_browser, false)?;
     shell::run(linted(&mut cargo("build --locked --workspace --all-targets")))?;
 
     // A failure among the plain tests must not hide how the others fare.

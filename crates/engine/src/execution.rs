@@ -20,6 +20,7 @@ use crate::{
     explain::Failure,
     expression::{Compiled, Parameters, Template, slots::Slots},
     hub::Consumed,
+    needs::Needs,
     outputs::Outputs,
     rejects::Rejects,
     sources::Sources,
@@ -62,6 +63,7 @@ pub enum Mode {
 pub struct Execution {
     pub job: Job,
     pipeline: Arc<Pipeline>,
+    pub needs: Arc<Needs>,
     pub mode: Mode,
     pub parameters: Parameters,
     pub control: Control,
@@ -93,13 +95,15 @@ pub struct Execution {
 impl Execution {
     pub fn new(job: &Job, mode: Mode, parameters: Parameters, control: &Control, sources: Arc<Sources>) -> Arc<Self> {
         let budget = job.memory.unwrap_or(DEFAULT_MEMORY).max(LEAST_MEMORY);
+        let plan = job.plans.as_ref().and_then(|_| job.plan().ok());
         let pool_bytes = budget / 8 * 3;
         Arc::new(Self {
             job: job.clone(),
-            pipeline: match &job.plans {
-                Some(_) => job.plan().map(|plan| plan.pipeline.clone()).unwrap_or_default(),
+            pipeline: match &plan {
+                Some(plan) => plan.pipeline.clone(),
                 None => job.project.to_run(&job.pipeline).unwrap_or_default().into_owned().into(),
             },
+            needs: plan.map(|plan| plan.needs.clone()).unwrap_or_default(),
             mode,
             parameters,
             control: control.clone(),
@@ -126,6 +130,7 @@ impl Execution {
         Arc::new(Self {
             job: Job { pipeline: request.name.clone(), exchange: None, ..self.job.clone() },
             pipeline: request.plan.pipeline.clone(),
+            needs: request.plan.needs.clone(),
             mode: self.mode,
             parameters: request.parameters.clone(),
             control: control.clone(),

@@ -1,10 +1,11 @@
 //! Finding the rows that have equal keys, in memory.
 
-use std::{hash::BuildHasher, sync::Arc};
+use std::{hash::BuildHasher, num::NonZero, sync::Arc};
 
 use arrow::{
-    array::{Array, ArrayRef, BooleanArray, RecordBatch},
+    array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch},
     buffer::NullBuffer,
+    compute::{max, min},
     datatypes::DataType,
     row::{RowConverter, Rows, SortField},
 };
@@ -41,6 +42,12 @@ impl Keys {
             columns.push(Arc::new(BooleanArray::new_null(batch.num_rows())));
         }
         Ok(self.converter.convert_columns(&columns)?)
+    }
+
+    /// The keys, if each is one integer.
+    fn integers(&self, batch: &RecordBatch) -> Result<Option<Int64Array>, Failure> {
+        let ([index], [to @ DataType::Int64]) = (&self.indices[..], &self.types[..]) else { return Ok(None) };
+        Ok(Some(conform(batch.column(*index), to)?.as_primitive().clone()))
     }
 
     /// Marks the rows in which any key is null.
@@ -146,18 +153,49 @@ impl Known {
 
 /// The rows of one batch, gathered by key.
 pub struct Groups {
-    pub keys: KeySet,
+    finder: Finder,
     /// The group of each row.
     pub of_row: Vec<u32>,
     starts: Vec<u32>,
     rows: Vec<u32>,
 }
 
+enum Finder {
+    Hashed(KeySet),
+    /// Integers that lie close together, as ids do, need no hash. This has the group of each from the least on.
+    Dense {
+        least: i64,
+        groups: Vec<Option<NonZero<u32>>>,
+    },
+}
+
+impl Finder {
+    /// Numbers the rows' keys in the order in which they first appear.
+    fn of(keys: &Keys, rows: &RecordBatch) -> Result<(Self, Vec<u32>), Failure> {
+        if let Some(integers) = keys.integers(rows)?.filter(|integers| integers.null_count() == 0)
+            && let Some((least, most)) = min(&integers).zip(max(&integers))
+            && most.abs_diff(least) < 6 * integers.len() as u64
+        {
+            let (mut groups, mut count) = (vec![None; most.abs_diff(least) as usize + 1], 0);
+            let number = |key: &i64| {
+                let group = &mut groups[key.abs_diff(least) as usize];
+                count += u32::from(group.is_none());
+                *group = group.or(NonZero::new(count));
+                group.map_or(0, |from_one| from_one.get() - 1)
+            };
+            let of_row = integers.values().iter().map(number).collect();
+            return Ok((Self::Dense { least, groups }, of_row));
+        }
+        let mut set = KeySet::new();
+        let of_row = keys.encode(rows)?.iter().map(|key| set.insert(key.as_ref()).0).collect();
+        Ok((Self::Hashed(set), of_row))
+    }
+}
+
 impl Groups {
-    pub fn of(encoded: &Rows) -> Self {
-        let mut keys = KeySet::new();
-        let of_row: Vec<u32> = encoded.iter().map(|key| keys.insert(key.as_ref()).0).collect();
-        let mut starts = vec![0; keys.len() + 1];
+    pub fn of(keys: &Keys, rows: &RecordBatch) -> Result<Self, Failure> {
+        let (finder, of_row) = Finder::of(keys, rows)?;
+        let mut starts = vec![0; of_row.iter().max().map_or(1, |last| *last as usize + 2)];
         of_row.iter().for_each(|group| starts[*group as usize + 1] += 1);
         (1..starts.len()).for_each(|group| starts[group] += starts[group - 1]);
         let (mut next, mut rows) = (starts.clone(), vec![0; of_row.len()]);
@@ -165,21 +203,34 @@ impl Groups {
             rows[next[*group as usize] as usize] = row as u32;
             next[*group as usize] += 1;
         }
-        Self { keys, of_row, starts, rows }
+        Ok(Self { finder, of_row, starts, rows })
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts.len() - 1
     }
 
     /// For each row, the group with its key. A null key matches nothing.
     pub fn find(&self, keys: &Keys, rows: &RecordBatch) -> Result<Vec<Option<u32>>, Failure> {
-        let (encoded, nulls) = (keys.encode(rows)?, keys.nulls(rows));
-        let has_key = |row: usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-        Ok(encoded.iter().enumerate().map(|(row, key)| self.keys.find(key.as_ref()).filter(|_| has_key(row))).collect())
+        let mut found: Vec<_> = match &self.finder {
+            Finder::Hashed(set) => keys.encode(rows)?.iter().map(|key| set.find(key.as_ref())).collect(),
+            Finder::Dense { least, groups } => {
+                let group_of =
+                    |key: &i64| Some((*groups.get(usize::try_from(key.checked_sub(*least)?).ok()?)?)?.get() - 1);
+                keys.integers(rows)?.iter().flat_map(|integers| integers.values()).map(group_of).collect()
+            }
+        };
+        if let Some(nulls) = keys.nulls(rows) {
+            found.iter_mut().zip(&nulls).filter(|(_, has_key)| !has_key).for_each(|(group, _)| *group = None);
+        }
+        Ok(found)
     }
 
     /// The rows of the group that [`Self::find`] gave. Where no key repeats, a group's number is its row's.
     #[inline]
     pub fn partners<'a>(&'a self, group: &'a Option<u32>) -> &'a [u32] {
         match group {
-            Some(group) if self.keys.len() < self.rows.len() => self.rows_of(*group),
+            Some(group) if self.count() < self.rows.len() => self.rows_of(*group),
             one_or_none => one_or_none.as_slice(),
         }
     }

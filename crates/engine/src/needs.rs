@@ -1,10 +1,14 @@
-//! Which of a source's fields the steps after it can use. The others travel as nulls, which cost nothing to carry
+//! Which of a step's fields the steps after it can use. The others travel as nulls, which cost nothing to carry
 //! through a join or a sort, and keep their names, so that no clash or message changes.
 
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use arrow::{array::new_null_array, datatypes::DataType};
 use futures::StreamExt;
+use parking_lot::Mutex;
 use weft_model::{
     Pipeline, Settings, Step, StepId,
     expression::{TokenKind, tokens, unquote},
@@ -13,14 +17,29 @@ use weft_model::{
 };
 
 use crate::{
+    execution::{Context, Mode},
     flow::Flow,
     values::{batch_of, field, schema_of},
 };
 
-pub fn without_unused(rows: Flow, source: &StepId, pipeline: &Pipeline) -> Flow {
-    let Some(names) = names_after(source, pipeline) else { return rows };
+type Names = Arc<HashSet<String>>;
+
+/// For each step of a pipeline, what [`names_after`] gives.
+#[derive(Default)]
+pub struct Needs(Mutex<HashMap<StepId, Option<Names>>>);
+
+impl Context {
+    /// The names that the steps after this one use. `None` if they may use any field, as a preview shows them all.
+    pub fn needed(&self) -> Option<Names> {
+        let work_out = || names_after(&self.step, self.pipeline()).map(Arc::new);
+        (self.mode == Mode::Run)
+            .then(|| self.needs.0.lock().entry(self.step.clone()).or_insert_with(work_out).clone())?
+    }
+}
+
+pub fn without_unused(rows: Flow, names: &HashSet<String>) -> Flow {
     let typed = |old: &arrow::datatypes::FieldRef| {
-        if is_among(old.name(), &names) { old.data_type().clone() } else { DataType::Null }
+        if is_among(old.name(), names) { old.data_type().clone() } else { DataType::Null }
     };
     let schema = schema_of(rows.schema.fields().iter().map(|old| field(old.name(), typed(old))));
     let blanked = schema.clone();
@@ -42,7 +61,7 @@ pub fn is_among(name: &str, used: &HashSet<String>) -> bool {
 }
 
 /// Every name in the settings that the rows can reach, in lower case. `None` if some step takes whole rows.
-pub fn names_after(source: &StepId, pipeline: &Pipeline) -> Option<HashSet<String>> {
+fn names_after(source: &StepId, pipeline: &Pipeline) -> Option<HashSet<String>> {
     let (mut names, mut seen, mut pending) = (HashSet::new(), HashSet::new(), vec![source]);
     while let Some(id) = pending.pop() {
         for next in pipeline.wires_from(id).map(|wire| &wire.to.step).filter(|next| seen.insert(*next)) {

@@ -13,6 +13,7 @@ use crate::{
     Job, databases,
     execution::Mode,
     expression::{Kept, Parameters},
+    needs::Needs,
     prepare,
 };
 
@@ -48,6 +49,7 @@ impl Job {
 pub struct Plan {
     pub pipeline: Arc<Pipeline>,
     pub stages: Stages,
+    pub needs: Arc<Needs>,
     /// In the order in which they are opened.
     pub steps: Vec<Planned>,
     /// Whether something commits before the run's end, so that the run cannot start again.
@@ -88,6 +90,7 @@ impl Plan {
             commits_early: calls || sends || stages.count > 1,
             wiring_problems: pipeline.wiring_problems(),
             stages,
+            needs: Arc::default(),
             pipeline,
         })
     }

@@ -10,7 +10,9 @@ use datafusion::{
     catalog::{TableProvider, streaming::StreamingTable},
     common::tree_node::{Transformed, TreeNode, TreeNodeRecursion},
     datasource::provider_as_source,
-    execution::{SendableRecordBatchStream, SessionStateBuilder, TaskContext, runtime_env::RuntimeEnvBuilder},
+    execution::{
+        SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext, runtime_env::RuntimeEnvBuilder,
+    },
     logical_expr::{Expr, ExprSchemable, LogicalPlan, TableSource},
     physical_plan::{
         coop::CooperativeExec, execute_stream, stream::RecordBatchStreamAdapter, streaming::PartitionStream,
@@ -169,17 +171,7 @@ pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) ->
     let affordable = (share / PARTITION_BYTES).clamp(1, *CORES);
     // DataFusion picks the merge join only with several partitions.
     let partitions = if strategy.parallel { affordable } else { 1 }.max(if strategy.joins_fit { 1 } else { 2 });
-    // Each operator must hold a few batches at once, however wide the rows are.
-    let batch_rows = (share >> 16).clamp(128, BATCH_ROWS);
-    let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(batch_rows);
-    let options = config.options_mut();
-    options.optimizer.prefer_hash_join = strategy.joins_fit;
-    options.execution.sort_spill_reservation_bytes = (share / 16).min(10 << 20);
-    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Pool::new(share))).build_arc()?;
-    let state = SessionStateBuilder::new_from_existing(base_state().clone())
-        .with_config(config)
-        .with_runtime_env(runtime)
-        .build();
+    let state = state_for(share, partitions, strategy.joins_fit);
     let physical = state
         .create_physical_plan(&plan)
         .await?
@@ -193,5 +185,37 @@ pub async fn execute(plan: LogicalPlan, strategy: Strategy, context: Context) ->
             })
         })?
         .data;
-    Ok(execute_stream(physical, state.task_ctx())?.map_err(Failure::from).boxed())
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Pool::new(share))).build_arc()?;
+    let task = TaskContext::default().with_session_config(state.config().clone()).with_runtime(runtime);
+    Ok(execute_stream(physical, Arc::new(task))?.map_err(Failure::from).boxed())
+}
+
+/// Making a session takes longer than a small query does, so the last ones are kept.
+fn state_for(share: usize, partitions: usize, joins_fit: bool) -> Arc<SessionState> {
+    type Key = (usize, usize, bool);
+    const MOST_KEPT: usize = 16;
+    static KEPT: Mutex<Vec<(Key, Arc<SessionState>)>> = Mutex::new(Vec::new());
+    let (key, mut kept) = ((share, partitions, joins_fit), KEPT.lock());
+    if let Some((_, state)) = kept.iter().find(|(known, _)| *known == key) {
+        return state.clone();
+    }
+    // Each operator must hold a few batches at once, however wide the rows are.
+    let batch_rows = (share >> 16).clamp(128, BATCH_ROWS);
+    let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(batch_rows);
+    let options = config.options_mut();
+    options.optimizer.prefer_hash_join = joins_fit;
+    options.execution.sort_spill_reservation_bytes = (share / 16).min(10 << 20);
+    if let Ok(v) = std::env::var("X_RATIO") {
+        options.execution.skip_partial_aggregation_probe_ratio_threshold = v.parse().unwrap();
+    }
+    if let Ok(v) = std::env::var("X_ROWS") {
+        options.execution.skip_partial_aggregation_probe_rows_threshold = v.parse().unwrap();
+    }
+    if let Ok(v) = std::env::var("X_PARTS") {
+        options.execution.target_partitions = v.parse().unwrap();
+    }
+    let state = Arc::new(SessionStateBuilder::new_from_existing(base_state().clone()).with_config(config).build());
+    kept.insert(0, (key, state.clone()));
+    kept.truncate(MOST_KEPT);
+    state
 }

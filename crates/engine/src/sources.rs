@@ -27,6 +27,7 @@ use crate::{
     explain::Failure,
     files::{STANDARD_STREAM, plain},
     flow::{Items, from_blocking},
+    needs::is_among,
     sent::Sent,
     steps::PreviewedReplies,
 };
@@ -87,8 +88,14 @@ impl Sources {
         self.listed.lock().contains(&plain(folder, path))
     }
 
-    /// A source's fields, and as many of its rows as the mode calls for.
-    pub async fn open(&self, source: Source, context: &Context) -> Result<(Arc<Inference>, Items<Chunk>), Failure> {
+    /// A source's fields, and as many of its rows as the mode calls for. `narrows` says that these are the step's own
+    /// rows, so that it may leave out what the steps after it do not use.
+    pub async fn open(
+        &self,
+        source: Source,
+        narrows: bool,
+        context: &Context,
+    ) -> Result<(Arc<Inference>, Items<Chunk>), Failure> {
         let source = Arc::new(source);
         if context.mode == Mode::Preview {
             let sample = self.sample(source, &context.control.meter).await?;
@@ -104,12 +111,15 @@ impl Sources {
             }
         };
         self.opened.lock().insert(context.step.clone(), reading.clone());
-        let inference = reading.inference.clone();
+        let inference = match context.needed().filter(|_| narrows) {
+            Some(names) => Arc::new(reading.inference.narrowed(&reading.source, |name| is_among(name, &names))),
+            None => reading.inference.clone(),
+        };
         if context.mode == Mode::Check {
             return Ok((inference, stream::empty().boxed()));
         }
         context.control.expect_bytes(stamps_of(&reading.source).into_iter().flatten().map(|stamp| stamp.size).sum());
-        Ok((inference, reading.read(&context.control.meter)))
+        Ok((inference.clone(), Reading { inference, ..reading }.read(&context.control.meter)))
     }
 
     /// Whether every source was read with the fields that its whole input has. If not, those are known from now on.
@@ -172,15 +182,16 @@ impl Reading {
     async fn infer(source: Arc<Source>, extent: Extent, control: &Control) -> Result<Self, Failure> {
         // Scanning is not reading, so it does not move the progress bar.
         let meter = Meter { cancelled: control.meter.cancelled.clone(), ..Meter::default() };
-        spawn_blocking(move || {
+        let is_tiny = source.is_tiny();
+        let infer = move || {
             let inference = Arc::new(source.infer(extent, &meter).map_err(Failure::Failed)?);
             Ok(Self { proven: Arc::new(inference.complete.into()), source, inference })
-        })
-        .await?
+        };
+        if is_tiny { infer() } else { spawn_blocking(infer).await? }
     }
 
     fn read(self, meter: &Meter) -> Items<Chunk> {
-        let meter = meter.clone();
+        let (meter, is_tiny) = (meter.clone(), self.source.is_tiny());
         let chunks = std::iter::once_with(move || self.source.read(&self.inference, &meter)).flatten();
         let mut failed = false;
         let ends = chunks.map(Some).chain([None]).filter_map(move |chunk| {
@@ -190,7 +201,7 @@ impl Reading {
             }
             chunk.map(|chunk| chunk.map_err(failure_of))
         });
-        from_blocking(ends)
+        if is_tiny { stream::iter(ends).boxed() } else { from_blocking(ends) }
     }
 }
 

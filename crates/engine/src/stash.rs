@@ -47,7 +47,7 @@ impl Stash {
 
     pub fn put(self: &Arc<Self>, batch: RecordBatch) -> Result<Held, Failure> {
         let (bytes, rows, schema) = (bytes_of(&batch), batch.num_rows(), batch.schema());
-        let fits = self.used.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|sum| *sum <= self.limit));
+        let fits = self.used.try_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|sum| *sum <= self.limit));
         let place = if fits.is_ok() { Place::Memory(batch) } else { self.spill(&batch)? };
         Ok(Held { stash: self.clone(), place, bytes, rows, schema })
     }

@@ -33,7 +33,7 @@ pub struct Encoder(StreamWriter<Vec<u8>>);
 
 impl Encoder {
     pub fn new(schema: &SchemaRef, compressed: bool) -> Result<Self, Diagnostic> {
-        let marked = Schema::new(schema.fields().clone()).with_metadata([(OWN_TYPES.into(), "1".into())].into());
+        let marked = Schema::new(schema.fields().clone()).with_metadata([(OWN_TYPES, "1")]);
         let options = IpcWriteOptions::default().try_with_compression(compressed.then_some(CompressionType::ZSTD));
         let writer = options.and_then(|options| StreamWriter::try_new_with_options(Vec::new(), &marked, options));
         writer.map(Self).map_err(failure)

@@ -69,6 +69,10 @@ impl Spooled {
 }
 
 impl Remote for Spooled {
+    fn is_in_memory(&self) -> bool {
+        true
+    }
+
     fn stamp(&self) -> Stamp {
         Stamp { size: self.length, ..Stamp::default() }
     }

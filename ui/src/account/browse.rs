@@ -74,7 +74,7 @@ impl System<'_> {
     pub(super) fn browse(&self, ui: &mut Ui) {
         with_state(
             ui,
-            Id::new(("browse", self.account, self.connection.summary())),
+            Id::unique(("browse", self.account, self.connection.summary())),
             |ui, (search, chosen): &mut (String, Option<String>)| match self.connection.about().purpose {
                 Purpose::Database => {
                     let height = ui.available_height();
@@ -82,7 +82,7 @@ impl System<'_> {
                         ui.set_height(height);
                         confined(ui, |ui| match (column, chosen.clone()) {
                             (0, current) => {
-                                Input::new(ui.id().with("search"), "Find a table")
+                                Input::new(ui.scope_id().with("search"), "Find a table")
                                     .hint("Find a table")
                                     .icon(icon::MAGNIFYING_GLASS)
                                     .edit(ui, search);
@@ -140,7 +140,7 @@ impl System<'_> {
             );
         });
         let first = Page { available: rows.rows.len(), ..rows.clone() };
-        show_page(ui, Id::new(("table", &table.id)), &first, usize::MAX, &|_| None);
+        show_page(ui, Id::unique(("table", &table.id)), &first, usize::MAX, &|_| None);
     }
 
     fn browse_folder(&self, ui: &mut Ui, chosen: &mut Option<String>) {

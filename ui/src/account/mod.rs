@@ -102,7 +102,7 @@ impl<'a> System<'a> {
 pub fn show(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
     let Some(system) = System::of(workspace, &id.name) else { return };
     egui::Frame::new().inner_margin(space::L).show(ui, |ui| {
-        with_state(ui, Id::new(("tested", id)), |ui, (attempt, tested): &mut (u32, Option<Connection>)| {
+        with_state(ui, Id::unique(("tested", id)), |ui, (attempt, tested): &mut (u32, Option<Connection>)| {
             let test = |ui: &mut Ui| {
                 if Button::primary("Test and browse").icon(icon::PLUG).show(ui).clicked() {
                     (*attempt, *tested) = (*attempt + 1, Some(system.connection.clone()));

@@ -113,7 +113,7 @@ impl Wizard {
 
     /// The text is not kept, since it may hold a password.
     fn offer_pasting(&mut self, ui: &mut Ui, workspace: &Workspace) {
-        let input = Input::new(Id::new("connection string"), "Connection string")
+        let input = Input::new(Id::unique("connection string"), "Connection string")
             .icon(icon::CLIPBOARD_TEXT)
             .font(text::value());
         if let Some(text) = input
@@ -148,12 +148,12 @@ impl Wizard {
             let [form, side] = columns else { return };
             form.spacing_mut().item_spacing.y = space::M;
             let values = json!(connection);
-            self.edit(FormView::new(workspace, Id::new("new account"), connection.form(), &values).show(form));
+            self.edit(FormView::new(workspace, Id::unique("new account"), connection.form(), &values).show(form));
             egui::Frame::new().inner_margin(egui::Margin { left: space::XL as i8, ..egui::Margin::ZERO }).show(
                 side,
                 |ui| {
                     caption(ui, "Its name in the project");
-                    Input::new(Id::new("account name"), "Account name")
+                    Input::new(Id::unique("account name"), "Account name")
                         .faulty(!self.is_named(workspace))
                         .edit(ui, &mut self.name);
                     ui.add_space(space::M);

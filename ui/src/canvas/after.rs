@@ -1,7 +1,7 @@
 //! After links: dashed arrows from one step to the step that waits for it.
 
 use egui::{
-    Align2, Color32, CursorIcon, Pos2, Rect, Sense, Shape, Stroke, StrokeKind, Ui, Vec2, WidgetType,
+    Align2, Color32, CursorIcon, Pos2, Rect, Role, Sense, Shape, Stroke, StrokeKind, Ui, Vec2,
     epaint::CubicBezierShape, vec2,
 };
 use egui_phosphor::regular as icon;
@@ -31,12 +31,12 @@ pub fn show_links(ui: &Ui, scene: &Scene) {
 /// It turns into a button that removes the link.
 fn show_label(ui: &Ui, scene: &Scene, center: Pos2, (first, then): (&StepId, &StepId)) {
     let (colors, pill) = (colors(ui), Rect::from_center_size(center, vec2(52.0, 18.0) * scene.zoom));
-    let response = ui.interact(pill, ui.id().with(("after", first, then)), Sense::click());
+    let response = ui.interact(pill, ui.scope_id().with(("after", first, then)), Sense::click());
     let (words, ink) = if response.hovered() { ("remove", colors.error) } else { ("after", colors.flow) };
     ui.painter().rect(pill, pill.height() / 2.0, colors.raised, Stroke::new(1.0, ink), StrokeKind::Inside);
     ui.painter().text(center, Align2::CENTER_CENTER, words, scene.font(text::small()), ink);
     let (first_name, then_name) = (scene.pipeline.name_of(first), scene.pipeline.name_of(then));
-    describe(ui, &response, WidgetType::Button, &format!("Remove the after link from {first_name} to {then_name}"));
+    describe(ui, &response, Role::Button, &format!("Remove the after link from {first_name} to {then_name}"));
     let meaning = format!("{then_name} starts when {first_name} has finished and its output has landed.");
     if response.on_hover_text(meaning).clicked() {
         scene.workspace.edit(Edit::SetAfter { first: first.clone(), then: then.clone(), linked: false });
@@ -49,10 +49,11 @@ pub fn show_grip(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
     let Some((id, rect)) = selected.and_then(|id| Some((id, scene.steps.get(id)?))) else { return };
     let (colors, center) = (colors(ui), rect.center_bottom() + Vec2::Y * 4.0 * scene.zoom);
     let area = Rect::from_center_size(center, Vec2::splat(size::ICON * scene.zoom));
-    let response = ui.interact(area, ui.id().with("after grip"), Sense::DRAG).on_hover_cursor(CursorIcon::Crosshair);
+    let response =
+        ui.interact(area, ui.scope_id().with("after grip"), Sense::DRAG).on_hover_cursor(CursorIcon::Crosshair);
     ui.painter().circle(center, area.width() / 2.0, colors.raised, Stroke::new(1.0, colors.flow));
     paint_icon(ui.painter(), center, icon::ARROW_DOWN, scene.font_size(11.0), colors.flow);
-    describe(ui, &response, WidgetType::Button, &format!("After link from {}", scene.pipeline.name_of(id)));
+    describe(ui, &response, Role::Button, &format!("After link from {}", scene.pipeline.name_of(id)));
     if response.on_hover_text("Drag to a step that must run after this one").drag_started() {
         canvas.drag = Some(Drag::After(id.clone()));
     }

@@ -10,7 +10,7 @@ mod scene;
 mod steps;
 mod wires;
 
-use egui::{DragAndDrop, Key, Mesh, PointerButton, Popup, Pos2, Rect, Response, Sense, Ui, Vec2, WidgetType, vec2};
+use egui::{DragAndDrop, Key, Mesh, PointerButton, Popup, Pos2, Rect, Response, Role, Sense, Ui, Vec2, vec2};
 use weft_model::{Pipeline, Step, StepId, Wire, steps::Family};
 
 use self::{
@@ -50,8 +50,9 @@ impl Canvas {
         let screen = ui.available_rect_before_wrap();
         ui.shrink_clip_rect(screen);
         // The edges are left to the panels around it, which are resized there.
-        let background = ui.interact(screen.shrink(space::XS), ui.id().with("canvas"), Sense::CLICK | Sense::DRAG);
-        describe(ui, &background, WidgetType::Other, "Canvas");
+        let background =
+            ui.interact(screen.shrink(space::XS), ui.scope_id().with("canvas"), Sense::CLICK | Sense::DRAG);
+        describe(ui, &background, Role::Unknown, "Canvas");
         let scene = self.lay_out(ui, workspace, pipeline, screen);
         self.paint_grid(ui, screen);
 

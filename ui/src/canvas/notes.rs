@@ -1,6 +1,6 @@
 //! Notes on the canvas.
 
-use egui::{Color32, Frame, Rect, Sense, Stroke, StrokeKind, TextEdit, Ui, UiBuilder, WidgetType, vec2};
+use egui::{Color32, Frame, Rect, Role, Sense, Stroke, StrokeKind, TextEdit, Ui, UiBuilder, vec2};
 use weft_model::{edit::Edit, pipeline::Note};
 
 use super::{Canvas, layout, scene::Scene, steps::paint_halo};
@@ -21,7 +21,7 @@ pub fn rect_of(ui: &Ui, note: &Note) -> Rect {
 pub fn show(canvas: &mut Canvas, ui: &mut Ui, scene: &Scene) {
     let colors = colors(ui);
     for (index, (note, rect)) in scene.pipeline.canvas.notes.iter().zip(&scene.notes).enumerate() {
-        let response = ui.interact(*rect, ui.id().with(("note", index)), Sense::click_and_drag());
+        let response = ui.interact(*rect, ui.scope_id().with(("note", index)), Sense::click_and_drag());
         let is_selected = scene.workspace.selection.notes.contains(&index);
         let outline = if is_selected { paint_halo(ui, *rect, scene.zoom) } else { Stroke::NONE };
         ui.painter().rect(*rect, radius::CARD * scene.zoom, colors.note, outline, StrokeKind::Inside);
@@ -33,7 +33,7 @@ pub fn show(canvas: &mut Canvas, ui: &mut Ui, scene: &Scene) {
                 ui.painter().layout(note.text.clone(), scene.font(text::body()), colors.note_text, inner.width());
             ui.painter().galley(inner.min, words, colors.note_text);
         }
-        describe(ui, &response, WidgetType::Button, "Note");
+        describe(ui, &response, Role::Button, "Note");
         describe_value(&response, &note.text);
         canvas.answer_item(ui, &response, Selection { notes: vec![index], ..Selection::default() }, scene.workspace);
         if response.double_clicked() {
@@ -44,7 +44,8 @@ pub fn show(canvas: &mut Canvas, ui: &mut Ui, scene: &Scene) {
 
 fn edit(canvas: &mut Canvas, ui: &mut Ui, scene: &Scene, index: usize, note: &Note) {
     let mut note = note.clone();
-    let editor = TextEdit::multiline(&mut note.text).id(ui.id().with("note text")).frame(Frame::NONE).desired_rows(1);
+    let editor =
+        TextEdit::multiline(&mut note.text).id(ui.scope_id().with("note text")).frame(Frame::NONE).desired_rows(1);
     let editor = editor.font(scene.font(text::body())).text_color(colors(ui).note_text).hint_text("Type a note");
     let response = ui.add(editor.desired_width(f32::INFINITY));
     ui.accesskit_node_builder(response.id, |node| node.set_label("Text of the note"));

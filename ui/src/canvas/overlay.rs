@@ -1,7 +1,7 @@
 //! What floats over the canvas: the toolbar, the minimap and hints.
 
 use egui::{
-    Align, Align2, Frame, Layout, Pos2, Rect, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, WidgetType,
+    Align, Align2, Frame, Layout, Pos2, Rect, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2,
     emath::RectTransform, vec2,
 };
 use egui_phosphor::regular as icon;
@@ -50,7 +50,7 @@ pub fn show(canvas: &mut Canvas, ui: &mut Ui, scene: &Scene, screen: Rect) {
             text::body(),
             ink,
         );
-        describe(ui, &percent, WidgetType::Button, Command::ActualSize.label());
+        describe(ui, &percent, Role::Button, Command::ActualSize.label());
         if percent.on_hover_text(Command::ActualSize.label()).clicked() {
             workspace.act(Command::ActualSize);
         }
@@ -73,14 +73,15 @@ pub fn float(ui: &mut Ui, corner: Pos2, buttons: impl FnOnce(&mut Ui)) {
 /// It appears only while some step is out of sight.
 fn show_minimap(canvas: &mut Canvas, ui: &Ui, scene: &Scene, screen: Rect) {
     let colors = colors(ui);
-    let (id, content) = (ui.id().with("minimap"), layout::bounds(scene.steps.values().chain(&scene.notes).copied()));
+    let (id, content) =
+        (ui.scope_id().with("minimap"), layout::bounds(scene.steps.values().chain(&scene.notes).copied()));
     let has_room = screen.width() > 3.0 * MINIMAP.x;
     if !has_room || (screen.contains_rect(content) && !ui.is_being_dragged(id)) {
         return;
     }
     let map = Align2::RIGHT_BOTTOM.align_size_within_rect(MINIMAP, screen.shrink(space::L));
     let response = ui.interact(map, id, Sense::CLICK | Sense::DRAG);
-    describe(ui, &response, WidgetType::Other, "Minimap");
+    describe(ui, &response, Role::Unknown, "Minimap");
     ui.painter().add(colors.card_shadow().as_shape(map, space::S));
     ui.painter().rect(map, space::S, colors.raised, Stroke::new(1.0, colors.outline), StrokeKind::Inside);
     let scale = ((MINIMAP - Vec2::splat(space::XL)) / content.size()).min_elem().min(0.15 / scene.zoom);

@@ -1,6 +1,6 @@
 //! A step's box, its badge and its ports.
 
-use egui::{Align2, Color32, CursorIcon, Painter, Pos2, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetType, vec2};
+use egui::{Align2, Color32, CursorIcon, Painter, Pos2, Rect, Role, Sense, Stroke, StrokeKind, Ui, Vec2, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Port, Severity, Step, StepId,
@@ -77,14 +77,14 @@ pub fn show(canvas: &mut Canvas, ui: &Ui, scene: &Scene) {
         let (step, name) = (&scene.pipeline.steps[*id], scene.pipeline.name_of(id));
         let worst = diagnostics.iter().copied().find(|problem| problem.place.step.as_ref() == Some(id));
         let state = State::of(scene, id, step, worst);
-        let response = ui.interact(*rect, ui.id().with(("step", id)), Sense::click_and_drag());
+        let response = ui.interact(*rect, ui.scope_id().with(("step", id)), Sense::click_and_drag());
         let outline = match workspace.selection.steps.contains(id) {
             true => paint_halo(ui, *rect, scene.zoom),
             false => Stroke::new(1.0, if response.hovered() { colors(ui).faint } else { colors(ui).outline }),
         };
         paint_box(ui, scene, *rect, (name, step), outline);
         paint_badge(ui, scene, rect.right_top() + vec2(-4.0, 2.0) * scene.zoom, state);
-        describe(ui, &response, WidgetType::Button, &format!("Step {name}"));
+        describe(ui, &response, Role::Button, &format!("Step {name}"));
         describe_value(&response, state.look(colors(ui)).0);
         canvas.answer_item(ui, &response, Selection::of_step(id), workspace);
         if response.double_clicked() {
@@ -180,7 +180,7 @@ fn show_port(canvas: &mut Canvas, ui: &Ui, scene: &Scene, port: Port, side: Side
     let area = Rect::from_center_size(center, reach)
         .union(Rect::from_center_size(if has_stub { stub } else { center }, reach));
     let response = ui
-        .interact(area, ui.id().with((&port, side)), Sense::CLICK | Sense::DRAG)
+        .interact(area, ui.scope_id().with((&port, side)), Sense::CLICK | Sense::DRAG)
         .on_hover_cursor(CursorIcon::Crosshair);
     let color = match () {
         _ if response.hovered() => colors.accent,
@@ -210,7 +210,7 @@ fn show_port(canvas: &mut Canvas, ui: &Ui, scene: &Scene, port: Port, side: Side
     }
     let words = [if is_named { &port.name } else { "" }, if side == Side::Input { "input" } else { "output" }];
     let label = format!("{} of {}", capitalized(words.join(" ").trim()), pipeline.name_of(&port.step));
-    describe(ui, &response, WidgetType::Button, &label);
+    describe(ui, &response, Role::Button, &label);
 
     if response.drag_started() {
         canvas.drag = Some(match wire.filter(|_| side == Side::Input) {

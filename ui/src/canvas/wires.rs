@@ -1,6 +1,6 @@
 //! Wires, with the number of rows on each.
 
-use egui::{Align2, Pos2, Rect, Sense, Shape, Stroke, StrokeKind, Ui, Vec2, WidgetType, vec2};
+use egui::{Align2, Pos2, Rect, Role, Sense, Shape, Stroke, StrokeKind, Ui, Vec2, vec2};
 use weft_model::{
     Wire,
     pipeline::{OUT, REJECTS},
@@ -62,7 +62,7 @@ fn show_count(ui: &Ui, scene: &Scene, wire: &Wire, center: Pos2) {
     let font = scene.font(text::small());
     let size = vec2(text_width(ui, &words, font.clone()) + space::M * scene.zoom, 18.0 * scene.zoom);
     let pill = Rect::from_center_size(center, size.max(Vec2::splat(size.y)));
-    let response = ui.interact(pill, ui.id().with(wire), Sense::click());
+    let response = ui.interact(pill, ui.scope_id().with(wire), Sense::click());
     if !words.is_empty() {
         let is_marked = response.hovered() || workspace.selection.wire.as_ref() == Some(wire);
         let outline = Stroke::new(1.0, if is_marked { colors.accent } else { colors.outline });
@@ -70,7 +70,7 @@ fn show_count(ui: &Ui, scene: &Scene, wire: &Wire, center: Pos2) {
         ui.painter().text(center, Align2::CENTER_CENTER, &words, font, ink);
     }
     let (from, to) = (scene.pipeline.name_of(&wire.from.step), scene.pipeline.name_of(&wire.to.step));
-    describe(ui, &response, WidgetType::Button, &format!("Wire from {from} to {to}"));
+    describe(ui, &response, Role::Button, &format!("Wire from {from} to {to}"));
     describe_value(&response, &words);
     if response.clicked() {
         workspace.select(Selection { wire: Some(wire.clone()), ..Selection::default() });

@@ -65,5 +65,7 @@ fn adding(ui: &Ui, kind: Kind, placement: &Placement) -> (Item, Action) {
 
 fn pick(ui: &mut Ui, hint: &str, entries: Vec<(Item, Action)>, outbox: &Outbox) -> bool {
     let (items, mut actions): (Vec<Item>, Vec<Action>) = entries.into_iter().unzip();
-    pick_list(ui, Id::new(hint), Some(hint), &items, None).map(|index| outbox.act(actions.swap_remove(index))).is_some()
+    pick_list(ui, Id::unique(hint), Some(hint), &items, None)
+        .map(|index| outbox.act(actions.swap_remove(index)))
+        .is_some()
 }

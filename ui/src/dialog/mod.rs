@@ -50,7 +50,7 @@ impl Dialog {
 
     /// Tells whether it stays open.
     pub fn show(&mut self, ui: &Ui, welcome: &Welcome, workspace: Option<&Workspace>, outbox: &Outbox) -> bool {
-        let id = Id::new(("dialog", std::mem::discriminant(self)));
+        let id = Id::unique(("dialog", std::mem::discriminant(self)));
         let (area, frame) = (Modal::default_area(id).fade_in(false), Frame::popup(ui.style()));
         let (area, frame, backdrop, width) = match self {
             Self::FindStep { near: Some(point), .. } => (
@@ -104,7 +104,8 @@ fn new_project(ui: &mut Ui, parent: &str, name: &mut String, is_fresh: &mut bool
     label(ui, "New project", text::title(), colors.text);
     ui.add_space(space::XS);
     caption(ui, "Name");
-    let typed = Input::new(Id::new("project name"), "Project name").take_focus(take_fresh(ui, is_fresh)).edit(ui, name);
+    let typed =
+        Input::new(Id::unique("project name"), "Project name").take_focus(take_fresh(ui, is_fresh)).edit(ui, name);
     ui.add_space(space::XS);
     caption(ui, "Its folder goes in");
     let change = |ui: &mut Ui| {

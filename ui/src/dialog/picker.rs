@@ -131,7 +131,8 @@ impl Picker {
         ui.add_space(space::XS);
         let can_confirm = !self.typed.trim().is_empty() || self.purpose.wants_folder() || self.purpose == Purpose::Open;
         let confirmed = footer(ui, if self.is_warned { "Replace" } else { button }, can_confirm, |ui| {
-            let input = Input::new(Id::new("picked name"), "Name or path").hint("Name or path").faulty(self.is_warned);
+            let input =
+                Input::new(Id::unique("picked name"), "Name or path").hint("Name or path").faulty(self.is_warned);
             let takes_focus = take_fresh(ui, &mut self.is_fresh);
             let response = input.take_focus(takes_focus).edit(ui, &mut self.typed);
             self.is_warned &= !response.changed();

@@ -45,7 +45,7 @@ enum View {
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
     let (port, problems) = (workspace.shown_port(), problems::all(workspace));
-    with_state(ui, Id::new("data view"), |ui, view: &mut View| {
+    with_state(ui, Id::unique("data view"), |ui, view: &mut View| {
         ui.spacing_mut().item_spacing.y = 0.0;
         let status = |ui: &mut Ui| {
             ui.add_space(space::M);

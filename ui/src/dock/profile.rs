@@ -1,6 +1,6 @@
 //! A port's fields, with their nulls, ranges and histograms.
 
-use egui::{Align2, Id, Rect, ScrollArea, Sense, Stroke, Ui, WidgetType, vec2};
+use egui::{Align2, Id, Rect, Role, ScrollArea, Sense, Stroke, Ui, vec2};
 use weft_model::preview::{Bar, Page, Profile};
 
 use crate::{
@@ -23,9 +23,9 @@ pub fn show(ui: &mut Ui, page: &Page) {
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, size::CONTROL, page.fields.len(), |ui, range| {
         for (field, profile) in page.fields.iter().zip(&page.profiles).skip(range.start).take(range.len()) {
             let (_, [name, kind, nulls, distinct, range, chart]) = allocate_line(ui, size::CONTROL);
-            let response = ui.interact(name, Id::new(("profile", &field.name)), Sense::DRAG);
+            let response = ui.interact(name, Id::unique(("profile", &field.name)), Sense::DRAG);
             response.dnd_set_drag_payload(DraggedField(vec![field.name.clone()]));
-            describe(ui, &response, WidgetType::Other, &format!("Field {}", field.name));
+            describe(ui, &response, Role::Unknown, &format!("Field {}", field.name));
             describe_value(&response, &facts(profile).join(", "));
             let line =
                 |rect, words: &str, font, ink| paint_line(ui.painter(), rect, Align2::LEFT_CENTER, words, font, ink);

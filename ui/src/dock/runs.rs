@@ -43,7 +43,7 @@ enum Line {
 }
 
 pub fn show(ui: &mut Ui, workspace: &Workspace) {
-    let id = Id::new(("runs", &workspace.folder, workspace.environment()));
+    let id = Id::unique(("runs", &workspace.folder, workspace.environment()));
     with_state(ui, id, |ui, panel: &mut Panel| panel.show(ui, workspace));
 }
 
@@ -146,7 +146,7 @@ impl Panel {
         let is_open = self.unfolded.contains(&run.id);
         let (glyph, verb) = if is_open { (icon::CARET_DOWN, "Hide") } else { (icon::CARET_RIGHT, "Show") };
         let words = format!("{verb} {}", counted(run.children.into(), "child run"));
-        let is_clicked = || IconButton::new(glyph, &words).small().show_at(ui, center, Id::new(run.id)).clicked();
+        let is_clicked = || IconButton::new(glyph, &words).small().show_at(ui, center, Id::unique(run.id)).clicked();
         if run.children > 0 && is_clicked() && !self.unfolded.remove(&run.id) {
             self.unfolded.insert(run.id);
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use egui::{Align2, Id, Popup, Sense, Stroke, Ui, WidgetType, vec2};
+use egui::{Align2, Id, Popup, Role, Sense, Stroke, Ui, vec2};
 use egui_phosphor::regular as icon;
 use egui_table::{CellInfo, Column, HeaderCellInfo, HeaderRow, PrefetchInfo, Table, TableDelegate};
 use weft_model::{
@@ -39,7 +39,7 @@ struct Rows<'a> {
 
 pub(super) fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, first: &Page, view: &mut View) {
     let fetch = |offset| workspace.outbox.ask(Question::Page { port: port.clone(), offset });
-    if let Some((row, is_nested)) = show_page(ui, Id::new(port), first, workspace.row, &fetch) {
+    if let Some((row, is_nested)) = show_page(ui, Id::unique(port), first, workspace.row, &fetch) {
         workspace.act(ProjectAction::ShowRow(row));
         *view = if is_nested { View::Tree } else { View::Table };
     }
@@ -104,14 +104,15 @@ impl TableDelegate for Rows<'_> {
         }
         let field = &self.first.fields[index];
         let (name, chart) = rect.shrink2(vec2(space::M, 6.0)).split_top_bottom_at_y(rect.top() + size::ROW);
-        let response = ui.interact(name, ui.id().with("field"), Sense::DRAG).on_hover_cursor(egui::CursorIcon::Grab);
+        let response =
+            ui.interact(name, ui.scope_id().with("field"), Sense::DRAG).on_hover_cursor(egui::CursorIcon::Grab);
         let words = paint_leading_icon(ui.painter(), name, type_icon(field.kind), colors.weak);
         paint_line(ui.painter(), words, Align2::LEFT_CENTER, &field.name, text::strong(), colors.text);
-        describe(ui, &response, WidgetType::Label, &format!("Field {}", field.name));
+        describe(ui, &response, Role::Label, &format!("Field {}", field.name));
         response.dnd_set_drag_payload(DraggedField(vec![field.name.clone()]));
         if let Some(profile) = self.first.profiles.get(index) {
             response.on_hover_text(format!("{}\n{}", field.kind.word(), profile::facts(profile).join("\n")).trim_end());
-            profile::histogram(ui, chart.shrink2(vec2(0.0, 1.0)), ui.id().with("histogram"), &profile.histogram);
+            profile::histogram(ui, chart.shrink2(vec2(0.0, 1.0)), ui.scope_id().with("histogram"), &profile.histogram);
         }
     }
 
@@ -151,8 +152,8 @@ impl TableDelegate for Rows<'_> {
         }
         let align = if self.first.fields[index].kind.is_number() { Align2::RIGHT_CENTER } else { Align2::LEFT_CENTER };
         let painted = paint_line(ui.painter(), rect, align, &words, text::value(), cells::ink(cell, colors));
-        let response = ui.interact(ui.max_rect(), ui.id().with("cell"), Sense::CLICK);
-        describe(ui, &response, WidgetType::Label, &words);
+        let response = ui.interact(ui.max_rect(), ui.scope_id().with("cell"), Sense::CLICK);
+        describe(ui, &response, Role::Label, &words);
         if response.clicked() {
             self.clicked = Some((row, is_nested));
         }

@@ -45,7 +45,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, first: &Page) {
     scrolled(ui, ("tree", port), space::S, |ui| {
         for (field, cell) in page.fields.iter().zip(page.rows.get(row % PAGE_ROWS).into_iter().flatten()) {
             let path = vec![field.name.clone()];
-            Branch { id: Id::new((port, &field.name)), name: &field.name, field: Some(field), path, depth: 0 }
+            Branch { id: Id::unique((port, &field.name)), name: &field.name, field: Some(field), path, depth: 0 }
                 .show(ui, cell);
         }
     });

@@ -28,7 +28,7 @@ impl FormView<'_> {
     pub(super) fn account_name(&self, ui: &mut Ui, spot: &Spot, current: &str) -> Option<String> {
         let mut typed = None;
         columns(ui, &[1.0], size::ROW, |ui, column| match column {
-            0 if current.contains("${") || ui.memory(|memory| memory.has_focus(ui.id().with("expression"))) => {
+            0 if current.contains("${") || ui.memory(|memory| memory.has_focus(ui.scope_id().with("expression"))) => {
                 typed = self.expression(ui, spot, TextKind::RowText, current);
             }
             0 => {
@@ -100,13 +100,13 @@ impl FormView<'_> {
 
     /// What is typed here goes to the keyring when the box is left, and never into the form's values.
     pub(super) fn offer_keyring(&self, ui: &mut Ui, spot: &Spot) {
-        with_state(ui, ui.id().with("secret"), |ui, secret: &mut String| {
+        with_state(ui, ui.scope_id().with("secret"), |ui, secret: &mut String| {
             let name = spot.value["name"].as_str().filter(|name| !name.is_empty());
             let hint =
                 if name.is_some() { "Type another to replace it" } else { "Type it, for this computer's keyring" };
             let edit = TextEdit::singleline(secret).password(true).hint_text(hint).font(text::body());
             let typed = ui.add(edit.frame(input_frame(ui)).desired_width(f32::INFINITY));
-            describe(ui, &typed, egui::WidgetType::TextEdit, &format!("Value of {}", spot.label));
+            describe(ui, &typed, egui::Role::TextInput, &format!("Value of {}", spot.label));
             if typed.lost_focus() && !secret.is_empty() {
                 let name = name
                     .map_or_else(|| crate::account::new_secret_name(self.workspace, &spot.setting.key), String::from);

@@ -51,7 +51,7 @@ impl Completion {
         if offers.is_empty() {
             return None;
         }
-        let area = Area::new(ui.id().with("offers"))
+        let area = Area::new(ui.scope_id().with("offers"))
             .order(Order::Foreground)
             .fade_in(false)
             .fixed_pos(at + vec2(-space::XL, space::S));

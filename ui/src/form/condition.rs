@@ -19,9 +19,9 @@ impl FormView<'_> {
     pub(super) fn condition(&self, ui: &mut Ui, spot: &Spot, current: &str) -> Option<String> {
         let fields = self.fields_for(&spot.pointer, TextKind::Condition);
         // While the expression is being typed, rules that came and went would push it about.
-        let memory = ui.id().with("rules");
+        let memory = ui.scope_id().with("rules");
         // They also hold still until a press that ended the typing is over.
-        let is_typing = ui.memory(|memory| memory.has_focus(ui.id().with("expression")))
+        let is_typing = ui.memory(|memory| memory.has_focus(ui.scope_id().with("expression")))
             || (ui.input(|input| input.pointer.any_down() || input.pointer.any_released())
                 && Rules::parse(current).is_none());
         let last: Option<Rules> = ui.data(|data| data.get_temp(memory)).flatten();
@@ -110,7 +110,7 @@ impl FormView<'_> {
             }
             2 if takes_value => {
                 let label = format!("Value of condition {number}");
-                let input = Input::new(ui.id().with("value"), &label).hint(if kind == Type::Date {
+                let input = Input::new(ui.scope_id().with("value"), &label).hint(if kind == Type::Date {
                     "2026-12-31"
                 } else {
                     "value"

@@ -32,7 +32,7 @@ const LINE_HEIGHT: f32 = 18.0;
 impl FormView<'_> {
     /// Gives the new text after each keystroke.
     pub(super) fn expression(&self, ui: &mut Ui, spot: &Spot, kind: TextKind, current: &str) -> Option<String> {
-        let id = ui.id().with("expression");
+        let id = ui.scope_id().with("expression");
         let mut draft = current.to_owned();
         with_state(ui, id.with("completion"), |ui, completion: &mut Completion| {
             let offers = completion.offers(|| self.completions(spot, kind, &draft, caret(ui, id, &draft)));
@@ -77,7 +77,7 @@ impl FormView<'_> {
         draft: &mut String,
         is_completing: bool,
     ) -> egui::text_edit::TextEditOutput {
-        let (id, colors) = (ui.id().with("expression"), colors(ui));
+        let (id, colors) = (ui.scope_id().with("expression"), colors(ui));
         let faults: Vec<Range<usize>> =
             self.problems_at(&spot.pointer).filter_map(|problem| problem.place.span.clone()).collect();
         let mut layouter = |ui: &Ui, buffer: &dyn TextBuffer, width: f32| {

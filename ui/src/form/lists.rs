@@ -1,6 +1,6 @@
 //! The controls for lists: names in a row of chips, and groups of settings on cards.
 
-use egui::{Align2, Popup, Rect, Sense, Ui, WidgetType, vec2};
+use egui::{Align2, Popup, Rect, Role, Sense, Ui, vec2};
 use egui_phosphor::regular as icon;
 use serde_json::{Map, Value};
 use weft_model::{
@@ -69,7 +69,7 @@ impl FormView<'_> {
         }
         let spoken = format!("Add to {}", spot.label);
         if options.is_empty() {
-            let typed = Input::new(ui.id().with("name"), &spoken).hint("Type a name, then Enter").settled(ui, "");
+            let typed = Input::new(ui.scope_id().with("name"), &spoken).hint("Type a name, then Enter").settled(ui, "");
             typed.into_iter().for_each(|name| self.add(spot, name.into()));
         } else {
             let (items, values): (Vec<Item>, Vec<Value>) =
@@ -82,7 +82,7 @@ impl FormView<'_> {
                 |ui| _ = label(ui, &hint, text::small(), colors(ui).faint),
                 |ui| {
                     let button = ui
-                        .scope_builder(egui::UiBuilder::new().id(self.id.with((&spot.pointer, "add"))), |ui| {
+                        .scope_builder(egui::UiBuilder::new().scope_id(self.id.with((&spot.pointer, "add"))), |ui| {
                             Button::link("Add").icon(icon::PLUS).spoken(&spoken).show(ui)
                         });
                     Select::list(&button.inner, &items, None, false)
@@ -91,7 +91,7 @@ impl FormView<'_> {
                 },
             );
         }
-        let area = ui.interact(ui.min_rect(), ui.id().with("drop"), Sense::hover());
+        let area = ui.interact(ui.min_rect(), ui.scope_id().with("drop"), Sense::hover());
         area.dnd_release_payload::<DraggedField>()
             .into_iter()
             .for_each(|field| self.add(spot, field.0.join(".").into()));
@@ -118,7 +118,7 @@ impl FormView<'_> {
         let inner = Rect::from_x_y_ranges(rect.left() + space::S..=rect.right() - space::XL, rect.y_range());
         let inner = item.icon.map_or(inner, |glyph| paint_leading_icon(ui.painter(), inner, glyph, colors.weak));
         paint_line(ui.painter(), inner, Align2::LEFT_CENTER, &item.label, text::body(), colors.text);
-        describe(ui, &response, WidgetType::Label, &item.label);
+        describe(ui, &response, Role::Label, &item.label);
         response.dnd_set_drag_payload(DraggedChip(spot.pointer.clone(), index));
         if let Some(dragged) = response.dnd_release_payload::<DraggedChip>().filter(|dragged| dragged.0 == spot.pointer)
         {

@@ -103,7 +103,7 @@ impl<'a> FormView<'a> {
         }
         let mut diagnostics = workspace.diagnostics();
         diagnostics.retain(|problem| problem.place.step.as_ref() == Some(id));
-        let form = Self::new(workspace, Id::new(("form", id)), step.settings.kind().form(), values);
+        let form = Self::new(workspace, Id::unique(("form", id)), step.settings.kind().form(), values);
         Self { step: Some((id, step)), inputs, diagnostics, ..form }
     }
 

@@ -60,7 +60,7 @@ impl FormView<'_> {
     }
 
     pub(super) fn input<'s>(&self, ui: &Ui, spot: &'s Spot) -> Input<'s> {
-        Input::new(ui.id().with("input"), &spot.label).faulty(self.is_faulty(spot))
+        Input::new(ui.scope_id().with("input"), &spot.label).faulty(self.is_faulty(spot))
     }
 
     fn show_text(&self, ui: &mut Ui, spot: &Spot, kind: TextKind) {
@@ -172,7 +172,7 @@ impl FormView<'_> {
         let (mut items, fields): (Vec<Item>, Vec<String>) =
             self.picks.map_or_else(of_input, |picks| picks(&spot.pointer)).into_iter().unzip();
         let chosen = fields.iter().position(|field| field == current);
-        let editor = ui.id().with("expression");
+        let editor = ui.scope_id().with("expression");
         if (chosen.is_none() && !current.is_empty())
             || fields.is_empty()
             || ui.memory(|memory| memory.has_focus(editor))
@@ -192,7 +192,7 @@ impl FormView<'_> {
 
     /// A list of what can be run, which ends in a way to build the name from an expression.
     fn pipeline_name(&self, ui: &mut Ui, spot: &Spot, current: &str) -> Option<String> {
-        if current.contains("${") || ui.memory(|memory| memory.has_focus(ui.id().with("expression"))) {
+        if current.contains("${") || ui.memory(|memory| memory.has_focus(ui.scope_id().with("expression"))) {
             return self.expression(ui, spot, TextKind::RowText, current);
         }
         let named =

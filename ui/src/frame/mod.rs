@@ -76,7 +76,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
 
 fn show_asset(ui: &mut Ui, workspace: &mut Workspace) {
     let Some(asset) = workspace.active.clone() else {
-        let area = ui.interact(ui.max_rect(), ui.id().with("no pipeline"), Sense::hover());
+        let area = ui.interact(ui.max_rect(), ui.scope_id().with("no pipeline"), Sense::hover());
         if let Some(dragged) = area.dnd_release_payload::<DraggedStep>() {
             workspace
                 .act(ProjectAction::AddStep { step: Box::new(dragged.0.clone()), placement: Placement::default() });

@@ -38,7 +38,7 @@ struct Sidebar {
 }
 
 pub fn show(ui: &mut Ui, workspace: &Workspace) {
-    with_state(ui, Id::new("sidebar state"), |ui, sidebar: &mut Sidebar| {
+    with_state(ui, Id::unique("sidebar state"), |ui, sidebar: &mut Sidebar| {
         ui.spacing_mut().item_spacing.y = 0.0;
         Frame::new().inner_margin(Margin { bottom: 0, ..Margin::from(space::M) }).show(ui, |ui| {
             columns(ui, &[1.0], size::ROW, |ui, column| match column {
@@ -61,7 +61,7 @@ impl Sidebar {
     }
 
     fn show_search(&mut self, ui: &mut Ui) {
-        let response = Input::new(Id::new("search"), "Search")
+        let response = Input::new(Id::unique("search"), "Search")
             .hint("Search")
             .icon(icon::MAGNIFYING_GLASS)
             .edit(ui, &mut self.search);
@@ -200,7 +200,7 @@ impl Sidebar {
     }
 
     fn show_renaming(&mut self, ui: &mut Ui, workspace: &Workspace, asset: AssetId, has_keyboard: bool) {
-        let id = Id::new("asset name");
+        let id = Id::unique("asset name");
         let input = Input::new(id, "New name").icon(asset_icon(asset.kind)).take_focus(!has_keyboard);
         if let Some(to) = input.settled(ui, &asset.name) {
             workspace.act(ProjectAction::RenameAsset { asset: asset.clone(), to: to.trim().into() });
@@ -325,7 +325,7 @@ pub fn paint_dragged(ui: &Ui) {
     let field =
         || DragAndDrop::payload::<DraggedField>(ui).map(|field| (field.expression(), icon::TEXTBOX, colors.accent));
     let Some(((name, glyph, color), pointer)) = step.or_else(field).zip(ui.pointer_latest_pos()) else { return };
-    let painter = ui.layer_painter(LayerId::new(Order::Tooltip, Id::new("dragged")));
+    let painter = ui.layer_painter(LayerId::new(Order::Tooltip, Id::unique("dragged")));
     let width = text_width(ui, &name, text::strong()) + size::ICON + 2.0 * space::M + 6.0;
     let rect = Rect::from_min_size(pointer + vec2(space::S, space::S), vec2(width, size::CONTROL));
     painter.add(colors.card_shadow().as_shape(rect, radius::CONTROL));

@@ -31,7 +31,7 @@ impl Toasts {
             return;
         }
         let now = ui.time();
-        let area = Area::new(Id::new("toasts"))
+        let area = Area::new(Id::unique("toasts"))
             .order(Order::Foreground)
             .anchor(Align2::RIGHT_BOTTOM, -vec2(space::L, space::L));
         area.show(ui, |ui| {

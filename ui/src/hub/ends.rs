@@ -47,11 +47,11 @@ pub fn show_publication(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
     };
     ui.scope(|ui| show_address(ui, workspace, id, &Trial { method: Method::Post, path, body, headers: Vec::new() }));
     ui.spacing_mut().item_spacing.y = space::S;
-    with_state(ui, Id::new(("sample body", id, sample.to_string())), |ui, typed: &mut Option<String>| {
+    with_state(ui, Id::unique(("sample body", id, sample.to_string())), |ui, typed: &mut Option<String>| {
         let body = typed.get_or_insert_with(|| format!("{sample:#}"));
         if !topic.holds_files() {
             caption(ui, "A sample body");
-            Input::new(ui.id().with("body"), "Sample body").font(text::value()).lines(4).edit(ui, body);
+            Input::new(ui.scope_id().with("body"), "Sample body").font(text::value()).lines(4).edit(ui, body);
         }
         ui.horizontal(|ui| {
             if !topic.holds_files() && Button::primary("Publish this body").icon(icon::BROADCAST).show(ui).clicked() {

@@ -24,7 +24,7 @@ struct Listing {
 }
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, query: EventQuery) {
-    with_state(ui, Id::new(("events", &query.topic, &query.subscription)), |ui, listing: &mut Listing| {
+    with_state(ui, Id::unique(("events", &query.topic, &query.subscription)), |ui, listing: &mut Listing| {
         ui.horizontal(|ui| {
             for (show, label, icon) in [
                 (Show::All, "All", icon::LIST),
@@ -107,7 +107,7 @@ impl Listing {
             inner.shrink_clip_rect(room);
             match ask(ui, workspace, Inquiry::Rows { event: id, topic: event.topic.clone(), table }) {
                 Some(Ok(Finding::Rows(page))) => {
-                    _ = show_page(&mut inner, Id::new(("event rows", id)), &page, usize::MAX, &|_| None)
+                    _ = show_page(&mut inner, Id::unique(("event rows", id)), &page, usize::MAX, &|_| None)
                 }
                 Some(Err(problem)) => _ = problem_card(&mut inner, &problem),
                 _ => {}

@@ -38,7 +38,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, id: &AssetId) {
         _ => "Overview",
     };
     let views = [(View::Own, own), (View::Events, "Events"), (View::Overview, "Overview")];
-    with_state(ui, Id::new(("hub view", id)), |ui, view: &mut View| {
+    with_state(ui, Id::unique(("hub view", id)), |ui, view: &mut View| {
         ui.spacing_mut().item_spacing.y = 0.0;
         bar(
             ui,
@@ -83,7 +83,7 @@ fn query_of(workspace: &Workspace, id: &AssetId) -> EventQuery {
 
 /// `None` until the hub has answered.
 fn ask(ui: &Ui, workspace: &Workspace, inquiry: Inquiry) -> Option<Result<Finding, Diagnostic>> {
-    let (now, clock) = (ui.input(|input| input.time), Id::new("hub asked"));
+    let (now, clock) = (ui.input(|input| input.time), Id::unique("hub asked"));
     if now - ui.data(|data| data.get_temp(clock)).unwrap_or(0.0) >= REFRESH_SECONDS {
         ui.data_mut(|data| data.insert_temp(clock, now));
         workspace

@@ -83,8 +83,10 @@ fn show_table(ui: &mut Ui, table: &mut Table) -> bool {
         |ui| stays = !IconButton::new(icon::TRASH, &removing).show(ui).clicked(),
         |ui| {
             icon_label(ui, icon::TABLE, colors(ui).accent);
-            if let Some(name) =
-                Input::new(ui.id().with("table"), "Table name").font(text::strong()).bare().settled(ui, &table.name)
+            if let Some(name) = Input::new(ui.scope_id().with("table"), "Table name")
+                .font(text::strong())
+                .bare()
+                .settled(ui, &table.name)
             {
                 (table.stored_as, table.name) =
                     (renamed_store(table.stored_name(), name.trim(), |_| false), name.trim().into());
@@ -102,7 +104,8 @@ fn show_table(ui: &mut Ui, table: &mut Table) -> bool {
         ui.push_id(place, |ui| {
             columns(ui, &WEIGHTS, size::SMALL_CONTROL, |ui, cell| match cell {
                 0 => {
-                    if let Some(name) = Input::new(ui.id().with("name"), &format!("Name of {name}")).settled(ui, &name)
+                    if let Some(name) =
+                        Input::new(ui.scope_id().with("name"), &format!("Name of {name}")).settled(ui, &name)
                     {
                         (column.stored_as, column.name) =
                             (renamed_store(column.stored_name(), name.trim(), |_| false), name.trim().into());
@@ -176,7 +179,7 @@ pub fn reverse_table(ui: &mut Ui, workspace: &Workspace, topic: &str, path: &str
         ));
         show_page(
             &mut inner,
-            Id::new("topic sample"),
+            Id::unique("topic sample"),
             &weft_model::preview::Page { available: page.rows.len(), ..page },
             usize::MAX,
             &|_| None,

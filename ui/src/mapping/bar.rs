@@ -167,7 +167,7 @@ fn show_name(ui: &mut Ui, workspace: &Workspace, branch: &Branch) {
         return;
     }
     let (_, rect) = ui.allocate_space(vec2(name_width, size::ROW));
-    let input = Input::new(Id::new(("field name", at)), "Field name").font(text::strong()).bare();
+    let input = Input::new(Id::unique(("field name", at)), "Field name").font(text::strong()).bare();
     let input = input.take_focus(workspace.renaming && workspace.focus.part.is_none());
     if let Some(to) = input.settled(&mut ui.new_child(UiBuilder::new().max_rect(rect)), branch.name()) {
         edit_node(workspace, at, NodeEdit::Rename(to.trim().into()));

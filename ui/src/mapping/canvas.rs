@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use egui::{
-    Align, DragAndDrop, Id, Rect, ScrollArea, Sense, Shape, Ui, UiBuilder, WidgetType, pos2, scroll_area::ScrollSource,
-    vec2,
+    Align, DragAndDrop, Id, Rect, Role, ScrollArea, Sense, Shape, Ui, UiBuilder, pos2, scroll_area::ScrollSource, vec2,
 };
 use egui_phosphor::regular as icon;
 use weft_model::Mapping;
@@ -41,7 +40,7 @@ struct Canvas {
 }
 
 fn query_id(workspace: &Workspace) -> Id {
-    Id::new(("field search", &workspace.folder, &workspace.active))
+    Id::unique(("field search", &workspace.folder, &workspace.active))
 }
 
 /// The end of the row of tabs, from the right.
@@ -55,7 +54,7 @@ pub fn show_tools(ui: &mut Ui, workspace: &Workspace) {
         let (_, rect) = ui.allocate_space(vec2(SEARCH_WIDTH.min(ui.available_width() / 3.0), size::ROW));
         let ui = &mut ui.new_child(UiBuilder::new().max_rect(rect).layout(egui::Layout::top_down(Align::Min)));
         let input =
-            Input::new(Id::new("find a field"), "Find a field").hint("Find a field").icon(icon::MAGNIFYING_GLASS);
+            Input::new(Id::unique("find a field"), "Find a field").hint("Find a field").icon(icon::MAGNIFYING_GLASS);
         if input.compact().edit(ui, query).lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Escape)) {
             query.clear();
         }
@@ -67,9 +66,9 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
     ui.shrink_clip_rect(screen);
     ui.painter().rect_filled(screen, 0.0, colors(ui).canvas);
     paint_dots(ui, screen, screen.min + vec2(space::S, space::S), space::L);
-    let background = ui.interact(screen.shrink(space::XS), ui.id().with("canvas"), Sense::CLICK);
-    describe(ui, &background, WidgetType::Other, "Canvas");
-    with_state(ui, ui.id().with(&workspace.folder), |ui, canvas: &mut Canvas| {
+    let background = ui.interact(screen.shrink(space::XS), ui.scope_id().with("canvas"), Sense::CLICK);
+    describe(ui, &background, Role::Unknown, "Canvas");
+    with_state(ui, ui.scope_id().with(&workspace.folder), |ui, canvas: &mut Canvas| {
         canvas.follow_search(ui, workspace, mapping);
         let to_reveal = canvas.follow_selection(workspace);
         let scene = Scene::new(workspace, mapping, &canvas.sight);

@@ -1,6 +1,6 @@
 //! The card of a source or a target, and the place below the cards that takes a new one.
 
-use egui::{Align2, DragAndDrop, Popup, Rect, Response, Sense, Shape, Stroke, StrokeKind, Ui, WidgetType, vec2};
+use egui::{Align2, DragAndDrop, Popup, Rect, Response, Role, Sense, Shape, Stroke, StrokeKind, Ui, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     AssetKind, Mapping, Settings, Step,
@@ -62,7 +62,7 @@ pub fn show(ui: &Ui, scene: &Scene, card: &Card, column: Rect, sight: &mut Sight
     for (index, line) in card.lines.iter().enumerate() {
         let rect = strip(card.line_top(index), LINE);
         // A line that is being dragged must live on when it scrolls away.
-        if ui.clip_rect().intersects(rect) || ui.is_being_dragged(ui.id().with(&line.pick)) {
+        if ui.clip_rect().intersects(rect) || ui.is_being_dragged(ui.scope_id().with(&line.pick)) {
             lines::show(ui, scene, line, rect, sight);
         }
     }
@@ -86,9 +86,9 @@ pub fn glyph(mapping: &Mapping, end: &End) -> &'static str {
 
 fn show_header(ui: &Ui, scene: &Scene, end: &End, step: &Step, rect: Rect, sight: &mut Sight) {
     let (colors, workspace, name) = (colors(ui), scene.workspace, end.name());
-    let response = ui.interact(rect, ui.id().with(end), Sense::click());
+    let response = ui.interact(rect, ui.scope_id().with(end), Sense::click());
     let (role, color) = if matches!(end, End::Source(_)) { ("source", colors.good) } else { ("target", colors.target) };
-    describe(ui, &response, WidgetType::Button, &format!("Settings of {role} {name}"));
+    describe(ui, &response, Role::Button, &format!("Settings of {role} {name}"));
     if response.clicked() || response.secondary_clicked() {
         act(workspace, MappingAction::Pick(Some(Pick::End(end.clone()))));
     }
@@ -145,8 +145,8 @@ fn show_footer(ui: &Ui, scene: &Scene, card: &Card, rect: Rect) {
         Some(End::Source(_)) => return note("No fields yet. Click its name."),
         None => return note("Drag each onto its replacement."),
     };
-    let response = ui.interact(rect, ui.id().with(("footer", name)), Sense::click());
-    describe(ui, &response, WidgetType::Button, &format!("Add a field to {name}"));
+    let response = ui.interact(rect, ui.scope_id().with(("footer", name)), Sense::click());
+    describe(ui, &response, Role::Button, &format!("Add a field to {name}"));
     let last = Address { row: scene.mapping.targets[name].rows.len().saturating_sub(1), ..Address::root(name) };
     let is_offered = response.dnd_hover_payload::<DraggedField>().is_some();
     if is_offered || response.hovered() {
@@ -176,13 +176,16 @@ pub fn show_invitation(ui: &Ui, scene: &Scene, side: Side, column: &Column, card
         Side::Sources => ("Add a source", "or drop a file or a structure here"),
         Side::Targets => ("Add a target", "or drop a structure or a source's rows here"),
     };
-    let response = ui.interact(rect, ui.id().with("invitation"), Sense::click());
-    describe(ui, &response, WidgetType::Button, label);
+    let response = ui.interact(rect, ui.scope_id().with("invitation"), Sense::click());
+    describe(ui, &response, Role::Button, label);
     let takes_field = side == Side::Targets && response.dnd_hover_payload::<DraggedField>().is_some();
     let is_lit = response.hovered() || takes_field || response.dnd_hover_payload::<DraggedStep>().is_some();
     ui.painter().rect_filled(rect, radius::CARD, if is_lit { colors.tint(colors.accent) } else { colors.canvas });
     let mut outline = Vec::new();
-    egui::epaint::tessellator::path::rounded_rectangle(&mut outline, rect, radius::CARD.into());
+    egui::epaint::tessellator::path::rounded_rectangle(
+        &mut outline,
+        egui::epaint::RoundedRect::new(rect, radius::CARD),
+    );
     outline.push(outline[0]);
     let stroke = Stroke::new(1.0, if is_lit { colors.accent } else { colors.dots });
     ui.painter().extend(Shape::dashed_line(&outline, stroke, 4.0, 3.0));

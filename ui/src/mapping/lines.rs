@@ -1,6 +1,6 @@
 //! One line of a tree: its name, its port, its chips, and its type or what is wrong with it.
 
-use egui::{Align2, Color32, Rect, Response, Sense, Stroke, Ui, Vec2, WidgetType, pos2, vec2};
+use egui::{Align2, Color32, Rect, Response, Role, Sense, Stroke, Ui, Vec2, pos2, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Type,
@@ -45,8 +45,8 @@ fn spoken(pick: &Pick) -> String {
 
 pub fn show(ui: &Ui, scene: &Scene, line: &Line, rect: Rect, sight: &mut Sight) {
     let (colors, label) = (colors(ui), spoken(&line.pick));
-    let response = ui.interact(rect.expand2(vec2(GRIP, 0.0)), ui.id().with(&line.pick), Sense::click_and_drag());
-    describe(ui, &response, WidgetType::Button, &label);
+    let response = ui.interact(rect.expand2(vec2(GRIP, 0.0)), ui.scope_id().with(&line.pick), Sense::click_and_drag());
+    describe(ui, &response, Role::Button, &label);
     let is_lit = scene.workspace.focus.picked.as_ref() == Some(&line.pick)
         || scene.strands_at(&line.pick).any(|strand| strand.is_picked && strand.purpose != Use::Steering);
     if is_lit || response.hovered() {
@@ -66,7 +66,7 @@ pub fn show(ui: &Ui, scene: &Scene, line: &Line, rect: Rect, sight: &mut Sight) 
     if let Some(is_open) = line.is_open.filter(|_| sight.found.is_none()) {
         let caret = Rect::from_center_size(rest.left_center() - vec2(space::S, 0.0), vec2(14.0, rect.height()));
         let button = ui.interact(caret, response.id.with("fold"), Sense::CLICK);
-        describe(ui, &button, WidgetType::Button, &format!("{} {label}", if is_open { "Fold" } else { "Unfold" }));
+        describe(ui, &button, Role::Button, &format!("{} {label}", if is_open { "Fold" } else { "Unfold" }));
         let ink = if button.hovered() { colors.accent } else { colors.faint };
         paint_icon(ui.painter(), caret.center(), if is_open { icon::CARET_DOWN } else { icon::CARET_RIGHT }, 11.0, ink);
         if button.clicked() || response.double_clicked() {
@@ -228,7 +228,7 @@ fn show_chips(ui: &Ui, scene: &Scene, chips: &[Chip], line: &Response, pick: &Pi
         rest.min.x = rect.right() + space::XS;
         let response = ui.interact(rect, line.id.with(index), Sense::CLICK);
         let title = chip.opens.as_ref().map_or("Files", |(_, part)| part.label());
-        describe(ui, &response, WidgetType::Button, &format!("{title} of {}", spoken(pick)));
+        describe(ui, &response, Role::Button, &format!("{title} of {}", spoken(pick)));
         describe_value(&response, &chip.words);
         let (fill, ink) = match () {
             _ if chip.is_faulty => (colors.tint(colors.error), colors.error),

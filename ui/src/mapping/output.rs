@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range, rc::Rc};
 
-use egui::{Frame, Id, Panel, Rect, ScrollArea, Sense, TextFormat, Ui, WidgetType, text::LayoutJob, vec2};
+use egui::{Frame, Id, Panel, Rect, Role, ScrollArea, Sense, TextFormat, Ui, text::LayoutJob, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Mapping, Port,
@@ -129,7 +129,7 @@ fn show_rows(ui: &mut Ui, workspace: &Workspace, target: &str) {
     if let Some(Ok(Answer::Page(first))) = fetch(0).as_deref()
         && first.available > 0
     {
-        table::show_page(ui, Id::new(("output", target)), first, 0, &fetch);
+        table::show_page(ui, Id::unique(("output", target)), first, 0, &fetch);
     }
 }
 
@@ -167,11 +167,11 @@ fn show_text(ui: &mut Ui, whole: &str, format: Format, names: &[&str]) {
     let shown = if format == Format::Csv { &aligned(whole) } else { whole };
     let lines: Vec<&str> = shown.lines().map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]).collect();
     let marked: HashMap<usize, Range<usize>> = marks(&lines, format, names).into_iter().collect();
-    let response = ui.interact(ui.available_rect_before_wrap(), ui.id().with("text"), Sense::hover());
-    describe(ui, &response, WidgetType::Other, "Output");
+    let response = ui.interact(ui.available_rect_before_wrap(), ui.scope_id().with("text"), Sense::hover());
+    describe(ui, &response, Role::Unknown, "Output");
     describe_value(&response, whole);
     let mut area = ScrollArea::both().id_salt("output").auto_shrink(false);
-    let (memory, subject) = (ui.id().with("marked"), Id::new(names));
+    let (memory, subject) = (ui.scope_id().with("marked"), Id::unique(names));
     let (last, seen): (Option<Id>, Range<usize>) = ui.data(|data| data.get_temp(memory)).unwrap_or_default();
     if let Some(first) =
         marked.keys().min().filter(|_| last != Some(subject) && !marked.keys().any(|line| seen.contains(&(line + 2))))

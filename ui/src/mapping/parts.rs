@@ -99,7 +99,7 @@ pub fn show(
     let shifted: Vec<Diagnostic> = problems.iter().map(own).collect();
     let picks = |pointer: &str| Picks { sources: &sources, target, at, outer: &outer, scope: &scope }.at(pointer);
     let view =
-        FormView::new(workspace, Id::new(("part", at, part)), &form, values.pointer(within).unwrap_or(&Value::Null));
+        FormView::new(workspace, Id::unique(("part", at, part)), &form, values.pointer(within).unwrap_or(&Value::Null));
     let view = view.with_fields(&fields).with_picks(&picks).with_problems(&shifted).without_captions();
     let general = view.general_problems();
     let left = problems
@@ -161,7 +161,8 @@ fn show_constant(ui: &mut Ui, workspace: &Workspace, node: &TargetNode, kind: Op
         [only] if only.kind != TokenKind::Name => unquote(value.trim()),
         _ => String::new(),
     };
-    let input = Input::new(ui.id().with("constant"), "Constant").hint("The same value every time").font(text::value());
+    let input =
+        Input::new(ui.scope_id().with("constant"), "Constant").hint("The same value every time").font(text::value());
     if let Some(typed) = input.take_focus(workspace.renaming).live(ui, &shown) {
         // A number that would lose a digit, such as 007, is a code.
         let is_number =
@@ -195,7 +196,7 @@ fn show_table(ui: &mut Ui, node: &TargetNode, set: &dyn Fn(&str, Value)) {
     let mut entries = before.clone();
     for index in 0..=before.len() {
         let (from, to) = before.get(index).cloned().unwrap_or_default();
-        let input = |ui: &Ui, label| Input::new(ui.id().with(index), label).font(text::value());
+        let input = |ui: &Ui, label| Input::new(ui.scope_id().with(index), label).font(text::value());
         let labels = [format!("Value {}", index + 1), format!("Replacement {}", index + 1)];
         columns(ui, &[1.0, 1.0], size::ROW, |ui, column| match column {
             0 => {
@@ -230,7 +231,8 @@ fn show_table(ui: &mut Ui, node: &TargetNode, set: &dyn Fn(&str, Value)) {
             )
         }
         1 => {
-            let input = Input::new(ui.id().with("otherwise"), "Otherwise").hint("Stays as it is").font(text::value());
+            let input =
+                Input::new(ui.scope_id().with("otherwise"), "Otherwise").hint("Stays as it is").font(text::value());
             let typed = input.live(ui, node.otherwise.as_deref().unwrap_or_default());
             typed.into_iter().for_each(|typed| set("/otherwise", json!(Some(typed).filter(|typed| !typed.is_empty()))));
         }

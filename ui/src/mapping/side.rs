@@ -65,7 +65,7 @@ fn show_end(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping, outline: &Pip
             cards::glyph(mapping, end),
             if matches!(end, End::Source(_)) { colors.good } else { colors.target },
         );
-        let input = Input::new(Id::new(("end name", end)), "Name").font(text::title()).bare();
+        let input = Input::new(Id::unique(("end name", end)), "Name").font(text::title()).bare();
         let takes_focus = workspace.renaming && matches!(workspace.focus.picked, Some(Pick::End(_)));
         if let Some(to) = input.take_focus(takes_focus).settled(ui, end.name()) {
             edit(workspace, MappingEdit::Rename { end: end.clone(), to: to.trim().into() });

@@ -65,7 +65,7 @@ impl Span {
     pub fn paint_dragged(&self, ui: &Ui, scene: &Scene) {
         let Some(pointer) = ui.pointer_latest_pos() else { return };
         let painter =
-            ui.layer_painter(LayerId::new(Order::Foreground, ui.id().with("wire"))).with_clip_rect(self.screen);
+            ui.layer_painter(LayerId::new(Order::Foreground, ui.scope_id().with("wire"))).with_clip_rect(self.screen);
         let draw = |from: Pos2, to: Pos2| _ = painter.line(curve(from, to), Stroke::new(2.0, colors(ui).accent));
         if let Some((_, middle)) =
             DragAndDrop::payload::<DraggedField>(ui).and_then(|field| scene.left.anchor(&Pick::Field(field.0.clone())))

@@ -27,7 +27,7 @@ impl Editor {
         let mut adds = false;
         let add = |ui: &mut Ui| adds = Button::new("Add a node").icon(icon::PLUS).show(ui).clicked();
         bar(ui, size::CONTROL, add, |ui| {
-            let search = Input::new(ui.id().with("search"), "Find a node").hint("Find a node");
+            let search = Input::new(ui.scope_id().with("search"), "Find a node").hint("Find a node");
             search.icon(icon::MAGNIFYING_GLASS).edit(ui, &mut self.tree.query);
         });
         ui.add_space(space::XS);

@@ -41,7 +41,7 @@ pub fn show(ui: &mut Ui, structure: &Structure, path: &[usize], is_new: bool) ->
         form.spelling(ui);
         form.occurrence(ui);
         title(ui, "Description");
-        let description = Input::new(ui.id().with("description"), "Node description").lines(2);
+        let description = Input::new(ui.scope_id().with("description"), "Node description").lines(2);
         description.live(ui, &before.description).into_iter().for_each(|typed| form.node.description = typed);
         let parent = path.split_last().and_then(|(_, parent)| structure.node(parent));
         if let Some(definition) = parent.and_then(|parent| parent.definition.as_ref()) {
@@ -85,7 +85,7 @@ impl Form {
         let (node, is_xml) = (&mut self.node, self.format == Some(Format::Xml));
         if (is_xml || !self.is_root) && node.role != Role::Text {
             title(ui, "Name in the file");
-            let name = Input::new(ui.id().with("name"), "Node name").take_focus(is_new).settled(ui, &node.name);
+            let name = Input::new(ui.scope_id().with("name"), "Node name").take_focus(is_new).settled(ui, &node.name);
             name.into_iter().for_each(|name| node.name = name);
         }
         // The last two are found by reversing, and are not offered.
@@ -170,7 +170,7 @@ fn choice<T: Copy + PartialEq>(ui: &mut Ui, label: &str, choices: &[(T, Item)], 
 
 fn optional_setting(ui: &mut Ui, label: &str, hint: &str, value: &mut Option<String>) {
     title(ui, label);
-    let input = Input::new(ui.id().with(label), label).hint(hint);
+    let input = Input::new(ui.scope_id().with(label), label).hint(hint);
     if let Some(typed) = input.live(ui, value.as_deref().unwrap_or_default()) {
         *value = Some(typed).filter(|typed| !typed.is_empty());
     }

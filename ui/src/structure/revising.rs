@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, ScrollArea, Sense, Ui, WidgetType, vec2};
+use egui::{Align2, Role, ScrollArea, Sense, Ui, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{
     Diagnostic, Settings, Structure,
@@ -153,6 +153,6 @@ fn show_change(ui: &mut Ui, change: &NodeChange) {
     );
     paint_line(ui.painter(), rest, Align2::LEFT_CENTER, &words, text::body(), colors.weak);
     let whole = format!("{} {words}", change.path);
-    describe(ui, &response, WidgetType::Label, &whole);
+    describe(ui, &response, Role::Label, &whole);
     response.on_hover_text(whole);
 }

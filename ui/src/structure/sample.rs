@@ -58,7 +58,7 @@ impl Sample {
             _ if !has_rows && !problems.is_empty() => {}
             Some(page) if !page.fields.is_empty() => {
                 let first = Page { available: page.rows.len(), ..page.clone() };
-                table::show_page(ui, ui.id().with("sample"), &first, 0, &|_| None);
+                table::show_page(ui, ui.scope_id().with("sample"), &first, 0, &|_| None);
             }
             Some(_) => _ = empty_state(ui, icon::EMPTY, "No rows", "With these settings, the sample has none.", None),
             None => show_reading(ui),
@@ -94,7 +94,7 @@ pub fn show_options(
 ) -> Option<ReadOptions> {
     static FORM: LazyLock<Form> = LazyLock::new(Form::of::<ReadOptions>);
     let mut values = serde_json::to_value(options).ok()?;
-    let mut form = FormView::new(workspace, ui.id().with("options"), &FORM, &values);
+    let mut form = FormView::new(workspace, ui.scope_id().with("options"), &FORM, &values);
     form.format = format;
     if let Some(Finding::Glance(Glance { sheets, record_paths, .. })) = glance.finding() {
         form.parts = vec![(TextKind::Sheet, sheets), (TextKind::Records, record_paths)];

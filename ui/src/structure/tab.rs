@@ -33,7 +33,7 @@ struct Tab {
 
 pub fn show(ui: &mut Ui, workspace: &Workspace, name: &str) {
     let Some(structure) = workspace.project().structures.get(name) else { return };
-    let changed = with_state(ui, ui.id().with("structure"), |ui, tab: &mut Tab| {
+    let changed = with_state(ui, ui.scope_id().with("structure"), |ui, tab: &mut Tab| {
         if *tab.shared != *structure {
             tab.shared = Arc::new(structure.clone());
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use egui::{Align2, Color32, Key, Rect, ScrollArea, Sense, Ui, WidgetType, vec2};
+use egui::{Align2, Color32, Key, Rect, Role, ScrollArea, Sense, Ui, vec2};
 use egui_phosphor::regular as icon;
 use weft_model::{Structure, Type, structure::Node, structure_edit::NodePath};
 
@@ -97,7 +97,7 @@ impl Tree {
     fn line(&mut self, ui: &mut Ui, structure: &Structure, line: &Line, examples: &Examples, is_search: bool) {
         let colors = colors(ui);
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), size::ROW));
-        let response = ui.interact(rect, ui.id().with(&line.path), Sense::click());
+        let response = ui.interact(rect, ui.scope_id().with(&line.path), Sense::click());
         let (node, names) = (line.node, structure.names_along(&line.path));
         let name = if is_search && !names.is_empty() { names.join(" › ") } else { node.label() };
         if response.clicked() || response.gained_focus() {
@@ -109,7 +109,7 @@ impl Tree {
             _ => Color32::TRANSPARENT,
         };
         ui.painter().rect_filled(rect, radius::CONTROL, fill);
-        describe(ui, &response, WidgetType::Button, &format!("Node {name}"));
+        describe(ui, &response, Role::Button, &format!("Node {name}"));
         describe_value(&response, &node.summary());
 
         let [first, kind, example] = cells(rect);

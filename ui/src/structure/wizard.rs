@@ -171,7 +171,7 @@ impl Wizard {
             self.recipe.files.remove(index);
             self.recipe = Recipe { files: std::mem::take(&mut self.recipe.files), ..Recipe::default() };
         }
-        let typed = Input::new(Id::new("sample path"), "Path or mask")
+        let typed = Input::new(Id::unique("sample path"), "Path or mask")
             .hint("A path, or a mask such as in/*.xml")
             .settled(ui, "");
         if let Some(path) = typed.as_deref().map(|path| path.trim().trim_matches('"')).filter(|path| !path.is_empty()) {
@@ -221,13 +221,13 @@ impl Wizard {
         let name = self.name.get_or_insert_with(|| proposed_name(workspace, &draft.structure));
         let fault = name_fault(workspace, name);
         title(ui, "Name");
-        Input::new(Id::new("structure name"), "Structure name")
+        Input::new(Id::unique("structure name"), "Structure name")
             .take_focus(is_fresh)
             .faulty(fault.is_some())
             .edit(ui, name);
         fault.into_iter().for_each(|fault| _ = prose(ui, fault, text::small(), colors(ui).error));
         title(ui, "Description");
-        let input = Input::new(Id::new("structure description"), "Structure description").lines(3);
+        let input = Input::new(Id::unique("structure description"), "Structure description").lines(3);
         if let Some(typed) = input.live(ui, &draft.structure.description) {
             Arc::make_mut(&mut draft.structure).description = typed;
         }

@@ -46,7 +46,7 @@ pub fn show(ui: &mut Ui, test: &Test) {
         file: it.file.as_deref(),
     });
     let parts: Vec<Part> = expected.chain(given).collect();
-    with_state(ui, ui.id().with("rows"), |ui, shown: &mut Shown| {
+    with_state(ui, ui.scope_id().with("rows"), |ui, shown: &mut Shown| {
         ui.spacing_mut().item_spacing.y = 0.0;
         bar(ui, size::TABS, |_| {}, |ui| _ = ScrollArea::horizontal().show(ui, |ui| shown.show_tabs(ui, &parts)));
         divider(ui);
@@ -78,7 +78,7 @@ impl Shown {
             return;
         }
         let fetch = |offset| Some(Rc::new(Ok(Answer::Page(page(part, &first.fields, offset)))));
-        show_page(ui, ui.id().with(&part.title), first, usize::MAX, &fetch);
+        show_page(ui, ui.scope_id().with(&part.title), first, usize::MAX, &fetch);
     }
 }
 

@@ -1,8 +1,7 @@
 //! Buttons, tabs and switches.
 
 use egui::{
-    Align2, Color32, CursorIcon, Rect, Response, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, WidgetType, pos2,
-    vec2,
+    Align2, Color32, CursorIcon, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, pos2, vec2,
 };
 use egui_phosphor::regular as icon;
 
@@ -101,7 +100,7 @@ impl<'a> Button<'a> {
             inner.max.x -= size::ICON + 2.0;
         }
         paint_line(&painter, inner, Align2::LEFT_CENTER, self.label, font, ink);
-        describe(ui, &response, WidgetType::Button, self.spoken.unwrap_or(self.label));
+        describe(ui, &response, Role::Button, self.spoken.unwrap_or(self.label));
         if self.enabled { response.on_hover_cursor(CursorIcon::PointingHand) } else { response }
     }
 }
@@ -166,7 +165,7 @@ impl<'a> IconButton<'a> {
                 paint_icon(ui.painter(), center, self.glyph, size::ICON.min(self.side - 6.0), ink);
             }
         }
-        describe(ui, &response, WidgetType::Button, self.label);
+        describe(ui, &response, Role::Button, self.label);
         response.on_hover_text(self.label)
     }
 }
@@ -204,7 +203,7 @@ impl Tab<'_> {
         if self.selected {
             ui.painter().rect_filled(rect.with_min_y(rect.bottom() - 2.0), 1.0, colors.accent);
         }
-        describe(ui, &response, WidgetType::Button, &format!("{} tab", self.label));
+        describe(ui, &response, Role::Button, &format!("{} tab", self.label));
         response
     }
 }
@@ -239,7 +238,7 @@ impl Pill<'_> {
             if self.marked { colors.accent } else { ink },
         );
         paint_line(ui.painter(), words, Align2::LEFT_CENTER, label, text::body(), ink);
-        describe(ui, &response, WidgetType::Button, &format!("{} tab", self.label));
+        describe(ui, &response, Role::Button, &format!("{} tab", self.label));
         response
     }
 }
@@ -263,7 +262,7 @@ pub fn switch(ui: &mut Ui, label: &str, on: bool) -> Response {
         text::body(),
         colors.text,
     );
-    describe(ui, &response, WidgetType::Checkbox, label);
-    response.widget_info(|| WidgetInfo::selected(WidgetType::Checkbox, true, on, label));
+    describe(ui, &response, Role::CheckBox, label);
+    response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, on, label));
     response
 }

@@ -9,7 +9,7 @@ use crate::theme::{colors, radius, size, space, text};
 /// The button is named "Copy `what`".
 pub fn copy_line(ui: &mut Ui, what: &str, line: &str) {
     const CONFIRMED_SECONDS: f64 = 1.5;
-    let (colors, id) = (colors(ui), ui.id().with(("copy", what)));
+    let (colors, id) = (colors(ui), ui.scope_id().with(("copy", what)));
     let frame = Frame::new().fill(colors.recess).stroke((1.0, colors.divider)).corner_radius(radius::CONTROL);
     let shown = frame.inner_margin(Margin { right: size::CONTROL as i8, ..Margin::from(space::S) }).show(ui, |ui| {
         ui.take_available_width();

@@ -1,7 +1,7 @@
 //! A box to type in.
 
 use egui::{
-    Align, Color32, FontId, Frame, Id, Key, Margin, Response, RichText, Stroke, StrokeKind, TextEdit, Ui,
+    Color32, FontId, Frame, Id, Key, Margin, Response, RichText, Stroke, StrokeKind, TextEdit, Ui,
     text::{CCursor, CCursorRange},
     vec2,
 };
@@ -99,7 +99,7 @@ impl<'a> Input<'a> {
             frame = frame.fill(Color32::TRANSPARENT).inner_margin(Margin::symmetric(6, 4));
         }
         let edit = match self.lines {
-            1 => TextEdit::singleline(value).vertical_align(Align::Center),
+            1 => TextEdit::singleline(value).align(egui::Align2::LEFT_CENTER),
             lines => TextEdit::multiline(value).desired_rows(lines),
         };
         let edit = edit.id(self.id).frame(frame).desired_width(f32::INFINITY);

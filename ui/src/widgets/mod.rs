@@ -9,8 +9,8 @@ mod select;
 mod stages;
 
 use egui::{
-    Align, Align2, Color32, FontId, Id, Layout, Painter, Pos2, Rect, Response, RichText, Sense, Stroke, StrokeKind, Ui,
-    UiBuilder, WidgetInfo, WidgetType,
+    Align, Align2, Color32, FontId, Id, Layout, Painter, Pos2, Rect, Response, RichText, Role, Sense, Stroke,
+    StrokeKind, Ui, UiBuilder, WidgetInfo,
     text::{LayoutJob, TextWrapping},
     vec2,
 };
@@ -53,7 +53,7 @@ pub fn text_width(ui: &Ui, line: &str, font: FontId) -> f32 {
 }
 
 /// Names a control for screen readers, and rings it when the keyboard has reached it.
-pub fn describe(ui: &Ui, response: &Response, kind: WidgetType, label: &str) {
+pub fn describe(ui: &Ui, response: &Response, kind: Role, label: &str) {
     response.widget_info(|| WidgetInfo::labeled(kind, response.enabled(), label));
     if response.has_focus() {
         let ring = Stroke::new(2.0, colors(ui).accent);

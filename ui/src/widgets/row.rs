@@ -1,6 +1,6 @@
 //! A line of a list, a tree or a menu.
 
-use egui::{Align2, Color32, Popup, Response, Sense, Ui, WidgetType, vec2};
+use egui::{Align2, Color32, Popup, Response, Role, Sense, Ui, vec2};
 
 use egui_phosphor::regular as icon;
 
@@ -63,7 +63,7 @@ impl<'a> Row<'a> {
             (false, false) => Sense::click(),
         };
         let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), size::ROW), sense);
-        describe(ui, &response, WidgetType::Button, self.spoken.as_deref().unwrap_or(self.label));
+        describe(ui, &response, Role::Button, self.spoken.as_deref().unwrap_or(self.label));
         if !ui.clip_rect().intersects(rect) {
             return response;
         }
@@ -125,7 +125,7 @@ pub fn fold(ui: &mut Ui, id: egui::Id, title: &str, detail: &str) -> bool {
             ink,
         );
         paint_line(ui.painter(), rect, Align2::RIGHT_CENTER, detail, text::small(), colors.weak);
-        describe(ui, &response, WidgetType::CollapsingHeader, title);
+        describe(ui, &response, Role::DisclosureTriangle, title);
         *is_open
     })
 }
@@ -168,7 +168,7 @@ impl TreeRow<'_> {
                 .split_left_right_at_x(name.left().max(rect.left() + NAME_WIDTH / 2.0) + NAME_WIDTH / 2.0);
             paint_line(ui.painter(), name, Align2::LEFT_CENTER, self.name, text::body(), colors.text);
             paint_line(ui.painter(), value, Align2::LEFT_CENTER, self.value, text::value(), self.color);
-            describe(ui, &response, WidgetType::Label, &format!("{}: {}", self.name, self.value));
+            describe(ui, &response, Role::Label, &format!("{}: {}", self.name, self.value));
         }
         (response, is_open)
     }

@@ -1,7 +1,7 @@
 //! Picking from a list, by pointer or by typing.
 
 use egui::{
-    Align2, Color32, Id, Key, Modifiers, Popup, PopupCloseBehavior, Response, ScrollArea, Sense, Ui, WidgetType, vec2,
+    Align2, Color32, Id, Key, Modifiers, Popup, PopupCloseBehavior, Response, Role, ScrollArea, Sense, Ui, vec2,
 };
 use egui_phosphor::regular as icon;
 
@@ -157,7 +157,7 @@ impl<'a> Select<'a> {
             inner.max.x -= space::M;
         }
         paint_line(ui.painter(), inner, Align2::LEFT_CENTER, shown, text::body(), ink);
-        describe(ui, &response, WidgetType::ComboBox, self.label);
+        describe(ui, &response, Role::ComboBox, self.label);
         describe_value(&response, shown);
         Self::list(&response, self.items, self.current, true)
     }

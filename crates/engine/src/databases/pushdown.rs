@@ -22,7 +22,7 @@ pub struct Pushdown {
     tests: Vec<Option<Conjunct>>,
     limit: Option<u64>,
     /// The names that later steps use, unless they take whole rows.
-    names: Option<HashSet<String>>,
+    names: Option<std::sync::Arc<HashSet<String>>>,
 }
 
 impl Pushdown {
@@ -32,7 +32,7 @@ impl Pushdown {
         if context.mode != Mode::Run {
             return Self::default();
         }
-        let mut pushed = Self { names: needs::names_after(id, pipeline), ..Self::default() };
+        let mut pushed = Self { names: context.needed(), ..Self::default() };
         let (mut keeps_fields, mut keeps_order) = (true, true);
         while let [wire] = pipeline.wires_from(id).collect::<Vec<_>>()[..] {
             let step = &pipeline.steps[&wire.to.step];

@@ -65,7 +65,7 @@ fn constant(value: &Expr, parameters: &Parameters) -> Option<ArrayRef> {
     while let Expr::Nested(expr) | Expr::Cast { expr, .. } | Expr::UnaryOp { op: UnaryOperator::Minus, expr } = core {
         core = expr;
     }
-    let row = Some(lone_row()).filter(|_| matches!(core, Expr::Value(_) | Expr::TypedString(_)))?;
+    let row = matches!(core, Expr::Value(_) | Expr::TypedString(_)).then(lone_row)?;
     // A text with quotes in it is not always spelled back as it was written.
     let spelled = match value {
         Expr::Value(literal) if let Some(text) = literal.value.clone().into_string() => {

@@ -53,8 +53,8 @@ impl Index {
         let key_schema = schema_of(key_fields(key_types));
         let keys = Keys::of_fields(&key_schema, &others(&key_schema, &[]))?;
         let own_keys = rows.project(&Vec::from_iter(rows.num_columns() - key_types.len()..rows.num_columns()))?;
-        let groups = Groups::of(&keys.encode(&own_keys)?);
-        let matched = std::iter::repeat_with(AtomicBool::default).take(groups.keys.len()).collect();
+        let groups = Groups::of(&keys, &own_keys)?;
+        let matched = std::iter::repeat_with(AtomicBool::default).take(groups.count()).collect();
         Ok(Self { rows, keys, key_schema, groups, matched })
     }
 

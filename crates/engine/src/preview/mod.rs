@@ -64,8 +64,8 @@ pub struct Previewer {
 impl Previewer {
     /// Blocks. `None` if it was cancelled. A step whose rows are pinned in the folder `pins` gives those.
     pub fn preview(&self, job: &Job, pins: &Path, control: &Control) -> Option<Preview> {
-        Some(look(job, Mode::Preview, Some(pins.into()), control, &self.sources))
-            .filter(|_| !control.token.is_cancelled())
+        let preview = look(job, Mode::Preview, Some(pins.into()), control, &self.sources);
+        (!control.token.is_cancelled()).then_some(preview)
     }
 
     /// Sends an HTTP step's first request, whatever its method, and pins what it gives.

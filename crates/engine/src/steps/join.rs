@@ -22,6 +22,7 @@ use crate::{
     explain::Failure,
     flow::{BATCH_ROWS, Batches, Flow, Input, Opened, Shape, fields_at, index_of, others, parallel, with_field},
     keys::{Groups, Keys},
+    needs::without_unused,
     scatter::{gather, parts_for, scatter},
     sorting::restore_order,
     values::{batch_of, comparable, conform, field, schema_of, take_values, word},
@@ -34,7 +35,13 @@ impl Open for Join {
         let Ok([left, right]) = <[Input; 2]>::try_from(inputs) else { return Ok(Opened::without_rows(Shape::Unknown)) };
         let right_name = right.name.clone();
         Ok(match (left.into_flow(), right.into_flow(), self.kind) {
-            (Some(left), Some(right), _) => join(&self, left, right, &right_name, context)?.into(),
+            (Some(mut left), Some(mut right), _) => {
+                if let Some(mut names) = context.needed().map(Arc::unwrap_or_clone) {
+                    names.extend(self.keys.iter().flat_map(|key| [key.left.to_lowercase(), key.right.to_lowercase()]));
+                    (left, right) = (without_unused(left, &names), without_unused(right, &names));
+                }
+                join(&self, left, right, &right_name, context)?.into()
+            }
             (Some(left), None, Left | Full | Anti) => left.into(),
             (None, Some(right), Right | Full) => right.into(),
             _ => Opened::without_rows(without_rows),
@@ -129,8 +136,8 @@ impl Joining {
     }
 
     fn join(self, left: Batches, right: RecordBatch) -> Result<Batches, Failure> {
-        let groups = Groups::of(&self.right_keys.encode(&right)?);
-        let matched = std::iter::repeat_with(AtomicBool::default).take(groups.keys.len()).collect();
+        let groups = Groups::of(&self.right_keys, &right)?;
+        let matched = std::iter::repeat_with(AtomicBool::default).take(groups.count()).collect();
         let index = Arc::new(Index { joining: self, right, groups, matched });
         let (finder, pairer, joiner) = (index.clone(), index.clone(), index.clone());
         let found = parallel(left, move |rows| Ok((finder.find(&rows)?, rows)));

@@ -80,8 +80,8 @@ impl Nesting {
     }
 
     fn nest(self, rows: RecordBatch) -> Result<Batches, Failure> {
-        let groups = Groups::of(&self.keys.encode(&rows)?);
-        let count = groups.keys.len() as u32;
+        let groups = Groups::of(&self.keys, &rows)?;
+        let count = groups.count() as u32;
         let step = (BATCH_ROWS as u64 * u64::from(count) / rows.num_rows().max(1) as u64).max(1) as u32;
         let items = columns_at(&rows, &self.listed);
         let has_value = |column: &ArrayRef| {

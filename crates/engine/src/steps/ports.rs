@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use weft_formats::read::TOP;
 use weft_model::{
     Diagnostic, Port,
     format::{Format, ReadOptions},
@@ -35,9 +36,12 @@ impl Open for PipelineInput {
                 None => Ok(Opened::without_rows(Shape::Empty)),
                 Some(Body { file, spelling: Spelling::Arrow, limit, .. }) => exchange::read_arrow(file, limit).await,
                 Some(Body { file, spelling: Spelling::Text(format), encoding, .. }) => {
+                    let is_plain_json = format == Format::Json && self.structure.is_none();
                     let options = ReadOptions {
                         format: Some(format),
                         encoding: encoding.or(self.options.encoding.clone()),
+                        // What a row is must not depend on which lists one caller happens to send.
+                        records: self.options.records.clone().or(is_plain_json.then(|| TOP.into())),
                         ..self.options
                     };
                     let structure = context.structure(self.structure.as_ref())?;

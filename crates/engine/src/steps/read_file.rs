@@ -58,7 +58,7 @@ pub async fn read(
     };
     let source = Source { files, options, structure, properties, verbatim };
     let (inference, chunks) =
-        context.sources.open(source, context).await.map_err(|failure| failure.map(&name_structure))?;
+        context.sources.open(source, true, context).await.map_err(|failure| failure.map(&name_structure))?;
     inference.notes.iter().for_each(|note| context.note(name_structure(note.clone())));
 
     let (reader, context) = (context, context.clone());
@@ -69,9 +69,9 @@ pub async fn read(
         async move { reject(rejects, &context).await.map(|()| rows) }
     });
     let rows = Flow::new(inference.schema.clone(), batches);
-    let mut opened = Opened::from(match reader.mode {
-        Mode::Run => without_unused(rows, &reader.step, reader.pipeline()),
-        _ => rows,
+    let mut opened = Opened::from(match reader.needed() {
+        Some(names) => without_unused(rows, &names),
+        None => rows,
     });
     if inference.schema.fields().is_empty() {
         opened.shape = Shape::Empty;

@@ -8,7 +8,7 @@ use std::{
 
 use arrow::{
     array::{ArrayRef, RecordBatch, RecordBatchOptions},
-    datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit},
+    datatypes::{DataType, Field, Metadata, Schema, SchemaRef, TimeUnit},
 };
 use bytes::Bytes;
 use parquet::{
@@ -81,7 +81,10 @@ impl OpenFile {
             .filter(|entry| entry.key != ARROW_SCHEMA_META_KEY)
             .map(|entry| (format!("{FILE_METADATA}{}", entry.key), entry.value.clone().unwrap_or_default()));
         let no_fields = matches!(&fields[..], [only] if **only == Field::new(NO_FIELDS, DataType::Null, true));
-        let schema = Schema::new_with_metadata(if no_fields { Default::default() } else { fields }, carried.collect());
+        let schema = Schema::new_with_metadata(
+            if no_fields { Default::default() } else { fields },
+            Metadata::from_iter(carried),
+        );
         Ok(Self { metadata, schema: Arc::new(schema), ..self.clone() })
     }
 

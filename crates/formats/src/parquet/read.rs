@@ -30,6 +30,8 @@ pub struct Table {
     name: String,
     file: OpenFile,
     size: u64,
+    /// The places of the fields that are read.
+    fields: Vec<usize>,
     /// The schemas that rows pass through: first single values get Weft's types, then maps do. None if verbatim.
     stages: Option<[SchemaRef; 2]>,
 }
@@ -49,7 +51,8 @@ impl Table {
             let file = OpenFile::new(content)?;
             let file = with_exact_int96(file)?;
             let stages = if verbatim { None } else { Some(stages_for(&file)?) };
-            Ok(Self { name: source.name.clone(), file, size, stages })
+            let fields = (0..file.schema().fields().len()).collect();
+            Ok(Self { name: source.name.clone(), file, size, fields, stages })
         };
         open().map_err(|problem: Diagnostic| problem.in_file(&source.name))
     }
@@ -58,11 +61,17 @@ impl Table {
         self.stages.as_ref().map_or(self.file.schema(), |[_, whole]| whole).clone()
     }
 
+    pub fn without(mut self, is_left_out: impl Fn(&str) -> bool) -> Self {
+        self.fields.retain(|place| !is_left_out(self.file.schema().field(*place).name()));
+        let project = |stage: SchemaRef| Arc::new(stage.project(&self.fields).expect("the fields are the file's own"));
+        Self { stages: self.stages.map(|stages| stages.map(project)), ..self }
+    }
+
     /// The rows in order. It decodes on all cores, a batch at a time, and counts the file's bytes on the meter.
     pub fn batches(self, meter: &Meter) -> Batches {
         let total_rows = self.file.layout().file_metadata().num_rows().max(1) as f64;
         let bytes_read = meter.bytes_read.clone();
-        Box::new(self.file.batches().map(move |rows| {
+        Box::new(self.file.batches_of(self.fields.clone()).map(move |rows| {
             let rows = rows.and_then(|rows| self.normalise(rows)).map_err(|problem| problem.in_file(&self.name))?;
             bytes_read.fetch_add((self.size as f64 * rows.num_rows() as f64 / total_rows) as u64, Ordering::Relaxed);
             Ok(rows)

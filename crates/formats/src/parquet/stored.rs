@@ -178,6 +178,6 @@ pub(super) fn as_stored(hinted: &Field, column: &ColumnDescriptor) -> Field {
         _ => (column.converted_type() == ConvertedType::INTERVAL).then_some(INTERVAL),
     };
     let mut metadata = hinted.metadata().clone();
-    metadata.extend(mark.map(|mark| (mark.into(), String::new())));
+    metadata.extend(mark.map(|mark| (mark, "")));
     hinted.clone().with_data_type(data_type).with_metadata(metadata)
 }

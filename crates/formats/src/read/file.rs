@@ -22,6 +22,10 @@ pub struct SourceFile {
 pub trait Remote: fmt::Debug + Send + Sync {
     fn stamp(&self) -> Stamp;
 
+    fn is_in_memory(&self) -> bool {
+        false
+    }
+
     /// Reading blocks. Its errors carry a [`weft_model::Diagnostic`].
     fn open(self: Arc<Self>) -> Box<dyn Content>;
 }
@@ -46,6 +50,11 @@ impl SourceFile {
 
     pub fn remote(url: String, remote: Arc<dyn Remote>) -> Self {
         Self { path: url.clone().into(), name: url, remote: Some(remote) }
+    }
+
+    /// Whether it can be read without waiting for a network.
+    pub fn is_at_hand(&self) -> bool {
+        self.remote.as_ref().is_none_or(|remote| remote.is_in_memory())
     }
 
     pub fn is_remote(&self) -> bool {

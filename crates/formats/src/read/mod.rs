@@ -36,7 +36,7 @@ use arrow::{
 };
 use weft_model::{
     Diagnostic, Structure,
-    format::{Format, Property, ReadOptions},
+    format::{Format, Property, ReadOptions, extension_of},
 };
 
 pub use declared::Declared;
@@ -95,6 +95,8 @@ pub struct Inference {
     /// What the user should know: skipped rows, ambiguous dates.
     pub notes: Vec<Diagnostic>,
     method: Method,
+    /// What is built, if that is less than the basis plans.
+    narrowed: Option<Arc<plan::Plan>>,
 }
 
 #[derive(Clone, Debug)]
@@ -106,6 +108,23 @@ enum Method {
 }
 
 impl Inference {
+    /// Reads the fields that are not wanted as nulls, wherever that can change nothing else.
+    pub fn narrowed(&self, source: &Source, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let with_properties = |fields| Arc::new(Schema::new(properties::with_fields(fields, &source.properties)));
+        match &self.method {
+            // With a structure, any value may reject its row.
+            Method::Rows(basis) if source.structure.is_none() => {
+                let plan = basis.plan.narrowed(is_wanted);
+                Self { schema: with_properties(&plan.records.fields), narrowed: Some(Arc::new(plan)), ..self.clone() }
+            }
+            Method::Tables(tables) if let Some(tables) = tables.narrowed(is_wanted) => {
+                let schema = with_properties(&tables.records.fields);
+                Self { schema, method: Method::Tables(Arc::new(tables)), ..self.clone() }
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// Whether reading with either gives the same rows.
     pub fn reads_like(&self, other: &Self) -> bool {
         let alike = |a: &Basis, b: &Basis| a.plan == b.plan && a.framing == b.framing;
@@ -149,6 +168,15 @@ pub enum ReadError {
 pub type Reader = Box<dyn Iterator<Item = Result<Chunk, ReadError>> + Send>;
 
 impl Source {
+    /// Whether reading all of it takes less time than handing the work to another thread.
+    pub fn is_tiny(&self) -> bool {
+        const MOST_BYTES: u64 = 16 << 10;
+        let [file] = &self.files[..] else { return false };
+        let is_packed = extension_of(&file.name).1.is_some()
+            || matches!(input::format_of(file, &self.all_options()), Ok(Format::Excel | Format::Parquet));
+        file.is_at_hand() && !is_packed && file.stamp().is_some_and(|stamp| stamp.size <= MOST_BYTES)
+    }
+
     pub fn infer(&self, extent: Extent, meter: &Meter) -> Result<Inference, Diagnostic> {
         let context = Arc::new(Context::new(self, meter)?);
         let is_whole =
@@ -160,19 +188,31 @@ impl Source {
             let schema =
                 if verbatim { tables.united.clone() } else { Arc::new(with_properties(&tables.records.fields)) };
             let notes = Vec::from_iter(tables.records.note());
-            return Ok(Inference { schema, complete: true, notes, method: Method::Tables(Arc::new(tables)) });
+            return Ok(Inference {
+                schema,
+                complete: true,
+                notes,
+                method: Method::Tables(Arc::new(tables)),
+                narrowed: None,
+            });
         }
         let verbatim = verbatim && verbatim::is_possible(&context)?;
         if verbatim && self.structure.is_none() {
             let method = Method::Verbatim(None);
-            return Ok(Inference { schema: verbatim::schema(), complete: true, notes: Vec::new(), method });
+            return Ok(Inference {
+                schema: verbatim::schema(),
+                complete: true,
+                notes: Vec::new(),
+                method,
+                narrowed: None,
+            });
         }
         let (basis, planned, complete) = Basis::infer(&context, extent)?;
         let (schema, method) = match verbatim {
             true => (verbatim::schema(), Method::Verbatim(Some(Arc::new(basis)))),
             false => (Arc::new(with_properties(&planned.plan.records.fields)), Method::Rows(Arc::new(basis))),
         };
-        Ok(Inference { schema, complete, notes: planned.notes, method })
+        Ok(Inference { schema, complete, notes: planned.notes, method, narrowed: None })
     }
 
     /// If this ends with no misfit, the rows are those that a whole inference would have given.

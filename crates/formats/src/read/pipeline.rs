@@ -173,7 +173,8 @@ impl<T: Send + 'static> Pipeline<T> {
         let (context, work) = (self.context.clone(), self.work.clone());
         // The outcome is not wanted if the read has been dropped.
         let run = move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&context, &work)))));
-        if self.sample {
+        let is_only_job = self.jobs.is_empty() && self.cutter.is_none() && self.next_file == self.context.files.len();
+        if self.sample || is_only_job {
             run()
         } else {
             rayon::spawn(run)

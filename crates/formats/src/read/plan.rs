@@ -8,6 +8,7 @@ use weft_model::{Diagnostic, diagnostic::Fix};
 use super::{
     Context, Extent,
     block::{Block, Locator, Path},
+    infer::reading::{Member, Part},
     infer::{
         declared::Declared,
         main_list::{Choice, main_list, pattern_list},
@@ -157,6 +158,23 @@ impl Planned {
 }
 
 impl Plan {
+    /// The same rows, in which the records' own fields that are not wanted are nulls.
+    pub fn narrowed(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        fn members_of(reading: &mut Reading) -> &mut [Member] {
+            if let Reading::Object(members) = reading { members } else { &mut [] }
+        }
+        let mut reading = self.reading.clone();
+        let own = self.records.path.iter().try_fold(members_of(&mut reading), |members, name| {
+            Some(members_of(&mut members.iter_mut().find(|member| member.name == *name)?.reading))
+        });
+        for member in own.into_iter().flatten().filter(|member| !is_wanted(&member.name)) {
+            if matches!(&member.part, Part::One(key) | Part::Many(key) if key.tie != Tie::Name) {
+                member.reading = Reading::Null;
+            }
+        }
+        Self { records: self.records.retyped(&reading.data_type()), reading, keys: self.keys.clone() }
+    }
+
     /// Whether each of a list's items gives rows of its own, so that its blocks can be read one by one.
     pub fn passes_through(&self, list: &Path) -> bool {
         self.keys.starts_with(list)

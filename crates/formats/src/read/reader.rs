@@ -44,7 +44,7 @@ pub struct TextReader {
 impl TextReader {
     /// With `carries_text`, the rows are built only to validate them, and the text itself is handed on.
     pub fn new(context: Arc<Context>, basis: Arc<Basis>, inference: &Inference, carries_text: bool) -> Self {
-        let complete = inference.complete;
+        let (complete, narrowed) = (inference.complete, inference.narrowed.clone());
         let (shared, shared_basis) = (context.clone(), basis.clone());
         let work = move |block: &Block, cells: &Cells| {
             let survey = (!complete).then(|| Survey::of(block, cells, &shared));
@@ -55,7 +55,7 @@ impl TextReader {
                 both.merge(survey);
                 check(&shared, &shared_basis, &both)?;
             }
-            let plan = &shared_basis.plan;
+            let plan = narrowed.as_deref().unwrap_or(&shared_basis.plan);
             let (piece, any_misfit) = Piece::build(block, cells, plan, &shared)?;
             if any_misfit && shared.structure.is_none() {
                 return Err(Stop::Misfit);

@@ -139,6 +139,11 @@ impl Records {
         Self { path, keeps_parents, sources, fields: fields.into(), left_out }
     }
 
+    /// The same rows, of a root whose fields have other types.
+    pub fn retyped(&self, root: &DataType) -> Self {
+        Self::new(root, self.path.clone(), true, self.keeps_parents)
+    }
+
     pub fn note(&self) -> Option<Diagnostic> {
         let names: Vec<String> = self.left_out.iter().rev().map(|(_, name)| format!("`{name}`")).collect();
         let cause = format!("the rows are the items of `{}`, and leave out {}", self.path.join("."), names.join(", "));

@@ -4,7 +4,7 @@ use std::{io, sync::Arc};
 
 use arrow::{
     array::{RecordBatch, StructArray},
-    datatypes::{DataType, Schema, SchemaRef},
+    datatypes::{DataType, Field, FieldRef, Schema, SchemaRef},
 };
 use weft_model::Diagnostic;
 
@@ -55,12 +55,24 @@ impl Tables {
         Ok(Self { records: Records::new(&root, path, false, false), united, verbatim })
     }
 
+    /// Reads only the wanted fields. The others are nulls.
+    pub fn narrowed(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Self> {
+        let narrow = |field: &FieldRef| match is_wanted(field.name()) {
+            true => field.clone(),
+            false => Arc::new(Field::new(field.name(), DataType::Null, true)),
+        };
+        let united = Arc::new(Schema::new(Vec::from_iter(self.united.fields().iter().map(narrow))));
+        let records = self.records.retyped(&DataType::Struct(united.fields().clone()));
+        (!self.verbatim && self.records.path.is_empty()).then_some(Self { united, records, verbatim: false })
+    }
+
     pub fn read(self: Arc<Self>, context: Arc<Context>, schema: SchemaRef) -> Reader {
         let files = 0..context.files.len();
         let of_file = move |file: usize| {
             let (tables, context, schema) = (self.clone(), context.clone(), schema.clone());
             let batches = match open(&context.files[file], tables.verbatim) {
-                Ok(table) => table.batches(&context.meter),
+                Ok(table) if tables.verbatim => table.batches(&context.meter),
+                Ok(table) => table.without(|name| tables.is_null(name)).batches(&context.meter),
                 Err(problem) => Box::new(std::iter::once(Err(problem))),
             };
             let mut rows_before = 0;
@@ -72,6 +84,10 @@ impl Tables {
             })
         };
         super::until_error(files.flat_map(of_file))
+    }
+
+    fn is_null(&self, name: &str) -> bool {
+        self.united.fields().iter().any(|field| *field.data_type() == DataType::Null && field.name() == name)
     }
 
     fn chunks(

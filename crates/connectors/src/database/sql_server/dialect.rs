@@ -98,7 +98,7 @@ pub fn base_type(column: &Column) -> &str {
 
 /// The collation of a column whose code page may lack some characters.
 pub fn narrow_collation(column: &Column) -> Option<&str> {
-    Some(column.native.split_once(" COLLATE ")?.1).filter(|_| ["char", "varchar", "text"].contains(&base_type(column)))
+    ["char", "varchar", "text"].contains(&base_type(column)).then_some(column.native.split_once(" COLLATE ")?.1)
 }
 
 /// The setting ends with the call that makes it.

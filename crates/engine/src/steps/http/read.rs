@@ -184,7 +184,7 @@ impl Reader {
                 let read = (source.clone(), readable.iter().map(|((_, reply), _)| reply.clone()).collect());
                 context.sources.replies.read.lock().insert((context.job.pipeline.clone(), context.step.clone()), read);
             }
-            match context.sources.open(source, context).await {
+            match context.sources.open(source, false, context).await {
                 Err(Failure::Failed(_)) if !has_sifted => failed.extend(self.malformed(&readable).await?),
                 opened => break opened?,
             }

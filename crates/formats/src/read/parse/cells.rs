@@ -137,6 +137,8 @@ pub struct Column {
     pub follower: u32,
     /// An XML name as it was last spelled, and the namespace scope in which that led here.
     pub spelled: (Box<str>, u32),
+    /// Where a JSON key last stood, from the `{` or `,` to its colon, and whether it was its object's first.
+    pub lead: (Range<usize>, bool),
     last_parent: u32,
     wide_index: HashMap<Key, u32>,
     patterns: Vec<Pattern>,

@@ -38,9 +38,10 @@ pub fn parse(cells: &mut Cells, range: Range<usize>, document: u32, lines: bool)
         let problem = Diagnostic::error("the text is empty").advise("JSON with no records is `[]`.");
         return Err(SyntaxError { offset: range.start, problem, truncated: true });
     }
-    let mut parser = Parser { json: Jiter::new(text.as_bytes()), base: range.start, cells };
+    let mut parser = Parser { json: Jiter::new(text.as_bytes()), base: range.start, end: range.end, cells };
     let parsed = if lines { parser.lines(document, range.clone()) } else { parser.document(document) };
-    parsed.map_err(|error| {
+    parsed.map_err(|mut error| {
+        error.index += parser.base - range.start;
         let explained = explain(&error, text);
         SyntaxError { offset: range.start + explained.offset, ..explained }
     })
@@ -48,7 +49,9 @@ pub fn parse(cells: &mut Cells, range: Range<usize>, document: u32, lines: bool)
 
 struct Parser<'c, 't> {
     json: Jiter<'t>,
+    /// Where the text that `json` was given starts and ends.
     base: usize,
+    end: usize,
     cells: &'c mut Cells<'t>,
 }
 
@@ -142,9 +145,17 @@ impl Parser<'_, '_> {
     }
 
     fn members(&mut self, column: u32, cell: u32, depth: usize) -> Result<(), JiterError> {
-        let (mut previous, mut before_key) = (NONE, self.at());
-        let mut next = self.json.known_object()?;
-        while let Some(name) = next {
+        let mut previous = NONE;
+        loop {
+            let (before_key, is_first) = (self.at(), previous == NONE);
+            let predicted = self.cells.predicted(column, previous);
+            if predicted != NONE && self.skip_lead(predicted, before_key, is_first) {
+                self.member(predicted, cell, depth)?;
+                previous = predicted;
+                continue;
+            }
+            let next = if is_first { self.json.known_object()? } else { self.json.next_key()? };
+            let Some(name) = next else { return Ok(()) };
             let child = column_of(self.cells, column, previous, name);
             if self.cells.column(child).key.tie == Tie::Pattern {
                 let start = before_key + self.cells.text[before_key..].find('"').unwrap_or(0);
@@ -152,12 +163,34 @@ impl Parser<'_, '_> {
                 let peek = self.json.peek()?;
                 self.value(peek, child, cell, depth)?;
             } else {
+                self.cells.column_mut(child).lead = (before_key..self.at(), is_first);
                 self.member(child, cell, depth)?;
             }
-            (previous, before_key) = (child, self.at());
-            next = self.json.next_key()?;
+            previous = child;
         }
-        Ok(())
+    }
+
+    /// Steps over the bytes up to a key's colon, if they are those that led to this column last time.
+    #[inline(always)]
+    fn skip_lead(&mut self, column: u32, at: usize, is_first: bool) -> bool {
+        let (text, (lead, was_first)) = (&self.cells.text.as_bytes()[..self.end], &self.cells.column(column).lead);
+        let is_same = *was_first == is_first && !lead.is_empty() && repeats(text, lead, at);
+        if is_same {
+            self.base = at + lead.len();
+            self.json = Jiter::new(&text[self.base..]);
+        }
+        is_same
+    }
+}
+
+/// Whether the `earlier` bytes stand at `at` too. Most are too few to repay a call to `memcmp`.
+#[inline(always)]
+fn repeats(text: &[u8], earlier: &Range<usize>, at: usize) -> bool {
+    match (text[earlier.start..].first_chunk(), text[at..].first_chunk()) {
+        (Some(a), Some(b)) if earlier.len() <= 16 => {
+            (u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b)).trailing_zeros() as usize >= 8 * earlier.len()
+        }
+        _ => text[at..].starts_with(&text[earlier.clone()]),
     }
 }
 

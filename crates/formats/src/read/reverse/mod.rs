@@ -82,7 +82,7 @@ fn of_text(context: &Arc<Context>, options: ReadOptions) -> Result<Reversed, Dia
 /// The separator that a source's CSV files share, unless it is a comma. Only their starts are read.
 pub fn separator(source: &Source) -> Result<Option<String>, Diagnostic> {
     let mut table = Structure::default();
-    table.options.format = Some(Format::Csv).filter(|_| !source.files.is_empty());
+    table.options.format = (!source.files.is_empty()).then_some(Format::Csv);
     note_layout(&Context::new(source, &Meter::default())?, &mut table).map(|()| table.options.separator)
 }
 
