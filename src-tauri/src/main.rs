@@ -2,8 +2,10 @@
 
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
+mod menus;
+
 use std::{
-    path::PathBuf,
+    path::{MAIN_SEPARATOR, Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     thread,
     time::Duration,
@@ -11,7 +13,8 @@ use std::{
 
 use serde::Serialize;
 use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, State, Window, WindowEvent, ipc::Channel};
-use weft_model::message::Event;
+use tauri_plugin_dialog::{DialogExt, FilePath};
+use weft_model::message::{Event, Request, Wanted};
 use weft_workbench::Session;
 
 #[global_allocator]
@@ -54,9 +57,30 @@ fn connect(page: State<Page>, signals: Channel<Signal>) {
 }
 
 #[tauri::command]
-fn send(session: State<Session>, request: &str) -> Result<(), String> {
-    session.send(serde_json::from_str(request).map_err(|error| error.to_string())?);
+fn send(window: Window, session: State<Session>, request: &str) -> Result<(), String> {
+    match serde_json::from_str(request).map_err(|error| error.to_string())? {
+        Request::Pick { title, wanted, folder } => pick(&window, title, wanted, folder),
+        request => session.send(request),
+    }
     Ok(())
+}
+
+fn pick(window: &Window, title: String, wanted: Wanted, folder: String) {
+    let dialog = window.dialog().file().set_parent(window).set_title(title).set_directory(folder);
+    let page = window.state::<Page>().inner().clone();
+    let answer = move |path: Option<FilePath>| {
+        page.signal(Signal::of(&Event::Picked(path.and_then(|path| path.as_path().map(spelled)))));
+    };
+    match wanted {
+        Wanted::File => dialog.pick_file(answer),
+        Wanted::Folder => dialog.pick_folder(answer),
+        Wanted::NewFile(name) => dialog.set_file_name(name).save_file(answer),
+    }
+}
+
+/// The designer parts folders with `/` on every system.
+fn spelled(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 #[tauri::command]
@@ -76,7 +100,7 @@ fn on_window_event(window: &Window, event: &WindowEvent) {
             });
         }
         WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) => {
-            let paths = paths.iter().map(|path| path.to_string_lossy().into()).collect();
+            let paths = paths.iter().map(|path| spelled(path)).collect();
             page.signal(Signal::of(&Event::FilesDropped(paths)));
         }
         _ => {}
@@ -90,6 +114,9 @@ fn main() -> tauri::Result<()> {
         _ = listener.signal(Signal::of(&event))
     });
     let app = tauri::Builder::default()
+        .plugin(tauri_plugin_dialog::init())
+        .menu(menus::build)
+        .on_menu_event(|app, chosen| _ = app.state::<Page>().signal(Signal::of(&Event::Menu(chosen.id.0))))
         .manage(page)
         .manage(session)
         .invoke_handler(tauri::generate_handler![connect, send, quit])

@@ -51,6 +51,8 @@ pub struct Driver {
     pub home: Arc<TempDir>,
     /// What was last copied.
     pub clipboard: String,
+    /// Every event so far, in the gestures that they came in.
+    pub gestures: Vec<Vec<Event>>,
 }
 
 impl Driver {
@@ -72,8 +74,12 @@ impl Driver {
         let show = move |ui: &mut egui::Ui, designer: &mut Option<Designer>| {
             designer.get_or_insert_with(|| Designer::new(ui, Box::new(link.take().unwrap()))).show(ui);
         };
-        let harness = Harness::builder().allow_missing_glyphs().with_size(vec2(1440.0, 1200.0)).with_step_dt(0.05).build_ui_state(show, None);
-        Self { harness, home, clipboard: String::new() }
+        let harness = Harness::builder()
+            .allow_missing_glyphs()
+            .with_size(vec2(1440.0, 1200.0))
+            .with_step_dt(0.05)
+            .build_ui_state(show, None);
+        Self { harness, home, clipboard: String::new(), gestures: Vec::new() }
     }
 
     pub fn project(&self) -> &Project {
@@ -96,6 +102,8 @@ impl Driver {
 
     /// Sends each event in a frame of its own, and lets the screen settle.
     pub fn send(&mut self, events: impl IntoIterator<Item = Event>) {
+        let events = Vec::from_iter(events);
+        self.gestures.extend((!events.is_empty()).then(|| events.clone()));
         for event in events {
             self.harness.event(event);
             self.step();
@@ -111,6 +119,15 @@ impl Driver {
             std::thread::sleep(Duration::from_millis(10));
             self.step();
         }
+    }
+
+    /// A drag counts as one.
+    pub fn clicks(&self) -> usize {
+        self.gestures
+            .iter()
+            .flatten()
+            .filter(|event| matches!(event, Event::PointerButton { pressed: true, .. }))
+            .count()
     }
 
     pub fn labels(&self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod bench;
+mod browser;
 mod bundles;
 mod cases;
 mod commands;
@@ -27,8 +28,11 @@ mod history;
 mod hub;
 #[cfg(target_os = "linux")]
 mod hub_kills;
+mod insight;
+mod jobs;
 mod mappings;
 mod mock;
+mod pictures;
 mod sandbox;
 mod scale;
 mod served;

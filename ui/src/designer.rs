@@ -12,7 +12,7 @@ use crate::{
     Host,
     action::{Action, Outbox, Placement, ProjectAction},
     command::Command,
-    dialog::{Dialog, Purpose},
+    dialog::{Dialog, Picker, Purpose},
     fonts,
     frame::{self, toasts::Toasts},
     start,
@@ -31,6 +31,8 @@ pub struct Designer {
     remembered: Preferences,
     workspace: Option<Workspace>,
     dialog: Option<Dialog>,
+    /// What the system's file dialog is open for.
+    picking: Option<Picker>,
     toasts: Toasts,
     coverage: fonts::Coverage,
     /// Files that were dropped on the start screen, and that wait for their new project.
@@ -51,6 +53,7 @@ impl Designer {
             remembered: Preferences::default(),
             workspace: None,
             dialog: None,
+            picking: None,
             toasts: Toasts::default(),
             coverage: fonts::Coverage::default(),
             dropped: Vec::new(),
@@ -196,6 +199,14 @@ impl Designer {
                 self.toasts.add(problem);
             }
             Event::Font(font) => fonts::add_fallback(&self.ctx, font),
+            Event::Picked(path) => {
+                if let Some((picker, path)) = self.picking.take().zip(path) {
+                    picker.take(path, self.workspace.as_ref(), &self.outbox);
+                }
+            }
+            Event::Menu(name) => {
+                Command::ALL.iter().filter(|it| it.label() == name).for_each(|command| self.outbox.act(*command));
+            }
             Event::FilesDropped(paths) => self.take_files(paths),
             event => {
                 if let Some(workspace) = &mut self.workspace {
@@ -225,6 +236,10 @@ impl Designer {
                 workspace.iter_mut().for_each(|workspace| workspace.send_changes(&*self.host));
                 self.host.send(request);
             }
+            (Action::Show(Dialog::Pick(picker)), _) if self.host.has_file_dialogs() => {
+                self.host.send(picker.request());
+                self.picking = Some(picker);
+            }
             (Action::Show(dialog), _) => self.dialog = Some(dialog),
             (Action::Report(problem), _) => return Err(problem),
             (Action::Command(command), _) => self.obey(command)?,
@@ -239,8 +254,8 @@ impl Designer {
         match (command, &mut self.workspace) {
             (Command::Find, _) => self.dialog = Some(Dialog::FindCommand),
             (Command::NewProject, _) => self.dialog = Some(Dialog::new_project(projects, "Untitled")),
-            (Command::OpenProject, _) => self.dialog = Some(Dialog::pick(Purpose::Open, projects, "")),
-            (Command::Import, _) => self.dialog = Some(Dialog::pick(Purpose::Import, projects, "")),
+            (Command::OpenProject, _) => self.outbox.act(Dialog::pick(Purpose::Open, projects, "")),
+            (Command::Import, _) => self.outbox.act(Dialog::pick(Purpose::Import, projects, "")),
             (Command::Appear(appearance), _) => self.appear(appearance),
             (Command::CloseProject, _) => {
                 self.apply(Request::CloseProject.into())?;

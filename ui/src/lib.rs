@@ -38,6 +38,11 @@ use weft_model::message::{Event, Request};
 
 /// Carries messages between the designer and its session. It must ask for a repaint when an event arrives.
 pub trait Host {
+    /// Whether it answers [`Request::Pick`] with the system's own dialog.
+    fn has_file_dialogs(&self) -> bool {
+        false
+    }
+
     fn send(&self, request: Request);
     fn receive(&self) -> Option<Event>;
 }

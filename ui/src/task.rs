@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use egui::{Id, Ui};
 use egui_phosphor::regular as icon;
 use weft_model::{
-    AssetId, AssetKind, Task,
+    AssetId, AssetKind, Step, Task,
     hub::protocol::in_path,
     message::Serving,
     project::ParameterType,
+    steps::PipelineOutput,
     task::{
         Http, Trigger,
         http::Method,
@@ -18,7 +19,7 @@ use weft_model::{
 };
 
 use crate::{
-    action::ProjectAction,
+    action::{Link, Placement, ProjectAction},
     command::Command,
     serving::{ask_server, show_address, show_server, show_times},
     theme::{asset_icon, colors, size, space, text},
@@ -39,7 +40,25 @@ pub fn expose(workspace: &Workspace, pipeline: &str) {
         .filter(|(_, parameter)| parameter.kind != ParameterType::Path)
         .map(|(name, _)| name.clone())
         .collect();
-    let trigger = Trigger::Http(Http { exposed, ..Http::default() });
+    // A pipeline that ends in rows which nothing takes means those as its reply.
+    if let Some((_, drawn)) = workspace.pipeline().filter(|(_, drawn)| drawn.output_ports().is_empty()) {
+        let ends = drawn.steps.keys().filter(|id| drawn.wires_from(id).next().is_none());
+        if let [end] = &Vec::from_iter(ends.filter_map(|id| drawn.main_output(id)))[..] {
+            let step = Box::new(Step::new("Reply", PipelineOutput::default()));
+            workspace.act(ProjectAction::AddStep {
+                step,
+                placement: Placement { at: None, link: Some(Link::After(end.clone())) },
+            });
+        }
+    }
+    add_task(workspace, pipeline, Trigger::Http(Http { exposed, ..Http::default() }));
+}
+
+pub fn schedule(workspace: &Workspace, pipeline: &str) {
+    add_task(workspace, pipeline, Trigger::Schedule(Default::default()));
+}
+
+fn add_task(workspace: &Workspace, pipeline: &str, trigger: Trigger) {
     let task = Task { schema: AssetKind::Task.schema_link(), pipeline: pipeline.into(), trigger, ..Task::default() };
     workspace.act(ProjectAction::Define(AssetId::new(AssetKind::Task, pipeline), task.into()));
 }
@@ -53,8 +72,10 @@ pub fn show_tasks_of(ui: &mut Ui, workspace: &Workspace, pipeline: &str) {
             workspace.act(ProjectAction::Open(AssetId::new(AssetKind::Task, name)));
         }
     }
-    if Button::link(Command::Expose.label()).icon(Command::Expose.icon()).show(ui).clicked() {
-        workspace.act(Command::Expose);
+    for command in [Command::Expose, Command::Schedule] {
+        if Button::link(command.label()).icon(command.icon()).show(ui).clicked() {
+            workspace.act(command);
+        }
     }
 }
 

@@ -10,11 +10,16 @@ use crate::{Designer, Host};
 /// What the page has handed over since the last frame.
 struct Link {
     send: js_sys::Function,
+    has_file_dialogs: bool,
     events: RefCell<VecDeque<Event>>,
     context: RefCell<Option<egui::Context>>,
 }
 
 impl Host for Rc<Link> {
+    fn has_file_dialogs(&self) -> bool {
+        self.has_file_dialogs
+    }
+
     fn send(&self, request: Request) {
         let text = serde_json::to_string(&request).expect("a request has text keys only");
         self.send.call1(&JsValue::NULL, &text.into()).expect_throw("the page takes every request");
@@ -35,8 +40,8 @@ pub struct WebDesigner {
 impl WebDesigner {
     /// `send` is called with each request.
     #[wasm_bindgen(constructor)]
-    pub fn new(send: js_sys::Function) -> Self {
-        let link = Link { send, events: RefCell::default(), context: RefCell::default() };
+    pub fn new(send: js_sys::Function, has_file_dialogs: bool) -> Self {
+        let link = Link { send, has_file_dialogs, events: RefCell::default(), context: RefCell::default() };
         Self { runner: eframe::WebRunner::new(), link: Rc::new(link) }
     }
 

@@ -1,5 +1,6 @@
 //! The checks that need a release build or a long time.
 
+use crate::{bundle, system, test};
 use std::{
     fs::{self, File},
     io::{BufWriter, Write},
@@ -23,7 +24,23 @@ pub fn run() -> Result<()> {
             convert_a_gigabyte(&folder, &document, late_field)?;
         }
     }
-    shell::run(&mut cargo("run --locked --package weft --no-default-features -- check projects/first-steps"))
+    shell::run(&mut cargo("run --locked --package weft --no-default-features -- check projects/first-steps"))?;
+    if cfg!(target_os = "linux") { use_the_installer(&folder) } else { Ok(()) }
+}
+
+/// Unpacks the .deb, and does the guide's first job in its app, and in a browser on its server.
+fn use_the_installer(folder: &Path) -> Result<()> {
+    system::install(&["chromium"])?;
+    let deb = bundle::build(true)?.join(format!(
+        "deb/Weft_{}_{}.deb",
+        env!("CARGO_PKG_VERSION"),
+        output(program("dpkg").arg("--print-architecture")).unwrap_or_default()
+    ));
+    shell::run(program("dpkg").arg("--extract").args([&deb, folder]))?;
+    let mut tests = test::with_display();
+    tests.env("WEFT_TEST_APP", folder.join("usr/bin/weft-app")).env("WEFT_TEST_PROGRAM", folder.join("usr/bin/weft"));
+    test::linted(&mut tests).env("WEFT_TEST_BROWSER", "chromium").args(test::TEST.split(' '));
+    shell::run(tests.args(["--test", "e2e", "--", "--ignored", "does_the_first_job"]))
 }
 
 /// How to spell a large file.

@@ -1,6 +1,7 @@
 //! Weft's automation. Run it as `cargo xtask`.
 
 mod app;
+mod bundle;
 mod full;
 mod python;
 mod servers;
@@ -14,6 +15,7 @@ use anyhow::{Result, bail};
 const USAGE: &str = "usage:
   cargo xtask app [--release] [--build-only] [PROJECT]   build the desktop app, and start it
   cargo xtask bench [NAME]...                            time the release build beside its peers
+  cargo xtask bundle [--debug]                           build this system's installer
   cargo xtask servers                                    install the servers that the tests start
   cargo xtask test [--full]                              install what is missing, lint, and run every test";
 
@@ -33,6 +35,10 @@ fn main() -> Result<()> {
             shell::run(std::process::Command::new(app).args(project))
         }
         ["bench", ..] => python::bench(&arguments[1..]),
+        ["bundle"] if only(&["--debug"]) => {
+            system::install(system::APP)?;
+            bundle::build(flags.is_empty()).map(|folder| println!("{}", folder.display()))
+        }
         ["servers"] if flags.is_empty() => servers::install(),
         ["test"] if only(&["--full"]) => {
             test::run()?;

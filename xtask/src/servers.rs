@@ -65,7 +65,11 @@ impl Registry {
                     system::install(&["npm"])?;
                 }
                 let install = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
-                run(program("npm").args(install).arg("--prefix").arg(folder).args(packages))
+                run(program(if cfg!(windows) { "npm.cmd" } else { "npm" })
+                    .args(install)
+                    .arg("--prefix")
+                    .arg(folder)
+                    .args(packages))
             }
             Self::PyPi => {
                 if output(program("python3").args(["-m", "ensurepip", "--version"])).is_none() {

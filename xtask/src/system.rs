@@ -9,6 +9,7 @@ use crate::shell::{output, program, run};
 pub const APP: &[&str] = &["build-essential", "pkg-config", "libwebkit2gtk-4.1-dev"];
 pub const TESTS: &[&str] = &[
     "fonts-noto-cjk",
+    "git",
     "libegl1",
     "libgl1",
     "libgl1-mesa-dri",

@@ -13,7 +13,7 @@ use crate::{
     system, wasm,
 };
 
-const TEST: &str = "test --locked --workspace --no-fail-fast";
+pub const TEST: &str = "test --locked --workspace --no-fail-fast";
 
 struct Ignored {
     name: String,
@@ -52,7 +52,7 @@ pub fn run() -> Result<()> {
 }
 
 /// What `cargo clippy -- -D warnings` does, but within the real build, so that no dependency is compiled twice.
-fn linted(command: &mut Command) -> &mut Command {
+pub fn linted(command: &mut Command) -> &mut Command {
     command.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").env("CLIPPY_ARGS", "-Dwarnings")
 }
 
@@ -83,7 +83,7 @@ fn run_plain_tests() -> Result<(bool, Vec<Ignored>)> {
 }
 
 /// Cargo, with a display of its own, so that no test clicks on the developer's desktop.
-fn with_display() -> Command {
+pub fn with_display() -> Command {
     let mut command = program(if cfg!(target_os = "linux") { "xvfb-run" } else { "cargo" });
     if cfg!(target_os = "linux") {
         command.args(["--auto-servernum", "--server-args=-screen 0 1600x1000x24 -nolisten tcp -noreset", "cargo"]);

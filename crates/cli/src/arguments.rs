@@ -54,6 +54,14 @@ pub enum Command {
     /// Create, list and revoke the tokens that callers need
     #[command(subcommand)]
     Token(crate::serve::TokenCommand),
+    /// Write a page for each pipeline and mapping, with its picture and its fields
+    Docs {
+        #[command(flatten)]
+        project: OnProject,
+        /// The folder for the pages. By default, out/docs in the project
+        #[arg(short, long, value_name = "FOLDER")]
+        output: Option<PathBuf>,
+    },
     /// Write a project and the files that it reads as one bundle
     Export {
         #[command(flatten)]

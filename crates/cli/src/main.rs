@@ -35,6 +35,7 @@ fn dispatch(arguments: Arguments) -> Result<Status, Diagnostic> {
         Some(Command::Run(run)) => project::run(&run),
         Some(Command::Check(project)) => project::check(&project),
         Some(Command::Test(call)) => test::test(&call),
+        Some(Command::Docs { project, output }) => project::docs(&project, output),
         Some(Command::Export { project, output }) => project::export(&project, &output),
         Some(Command::Import { bundle, folder }) => project::import(&bundle, &folder),
         Some(Command::Watermarks { project, reset }) => project::watermarks(&project, reset.as_deref()),

@@ -105,6 +105,19 @@ pub fn check(on: &OnProject) -> Result<Status, Diagnostic> {
     Ok(if count(Severity::Error) > 0 { Status::Invalid } else { Status::Done })
 }
 
+pub fn docs(on: &OnProject, folder: Option<std::path::PathBuf>) -> Result<Status, Diagnostic> {
+    let (store, project) = open(on)?;
+    project.broken.first().map_or(Ok(()), |broken| Err(broken.problem.clone()))?;
+    let folder = folder.unwrap_or_else(|| store.folder().join("out/docs"));
+    let pages = weft_workbench::pages::write(&job(on, &store, project), &folder)?;
+    console::say(format_args!(
+        "Wrote {}, which {} lists",
+        counted(pages as u64, "page"),
+        folder.join("index.html").display()
+    ));
+    Ok(Status::Done)
+}
+
 pub fn watermarks(on: &OnProject, reset: Option<&str>) -> Result<Status, Diagnostic> {
     let (store, project) = open(on)?;
     project.variables_in(on.environment.as_deref())?;

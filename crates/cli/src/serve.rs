@@ -40,11 +40,14 @@ pub struct Serve {
     /// How long runs get to finish when the server is stopped
     #[arg(long, value_name = "SECONDS", default_value_t = Options::default().grace.as_secs() as u32)]
     grace: u32,
+    /// Serve the designer too, at /designer/
+    #[arg(long)]
+    designer: bool,
 }
 
 #[derive(Subcommand)]
 pub enum TokenCommand {
-    /// Print a new token, once. It opens everything, unless it is limited
+    /// Print a new token, once. It opens every task and the hub, unless it is limited
     Create {
         #[command(flatten)]
         project: OnProject,
@@ -59,6 +62,9 @@ pub enum TokenCommand {
         /// Limit it to this subscription
         #[arg(long = "subscription", value_name = "NAME")]
         subscriptions: Vec<String>,
+        /// Let it open the designer in a browser, and nothing else. There it can do all that this user can
+        #[arg(long, conflicts_with_all = ["tasks", "publications", "subscriptions"])]
+        designer: bool,
     },
     /// List the tokens, and what each opens
     List(OnProject),
@@ -95,6 +101,7 @@ pub fn serve(call: Serve) -> Result<Status, Diagnostic> {
         memory: call.memory,
         max_calls: call.max_calls,
         grace: Duration::from_secs(call.grace.into()),
+        designer: call.designer,
         say: Arc::new(|line| console::say(line)),
     })?;
     if is_exposed {
@@ -106,6 +113,11 @@ pub fn serve(call: Serve) -> Result<Status, Diagnostic> {
     if Tokens::at(&shared.folder).list().is_ok_and(|tokens| tokens.is_empty()) {
         console::say("Callers need a token, and there is none yet. Make one with `weft token create`.");
     }
+    if call.designer {
+        console::say(format_args!(
+            "The designer is at {url}/designer/. Sign in with a token from `weft token create --designer`."
+        ));
+    }
     _ = stop.recv();
     console::say("Stopping once the runs that are under way have ended.");
     server.stop();
@@ -114,7 +126,7 @@ pub fn serve(call: Serve) -> Result<Status, Diagnostic> {
 
 pub fn token(command: TokenCommand) -> Result<Status, Diagnostic> {
     match command {
-        TokenCommand::Create { project, name, tasks, publications, subscriptions } => {
+        TokenCommand::Create { project, name, tasks, publications, subscriptions, designer } => {
             let (tokens, project) = tokens_of(&project)?;
             let named = [
                 (AssetKind::Task, tasks),
@@ -124,7 +136,8 @@ pub fn token(command: TokenCommand) -> Result<Status, Diagnostic> {
             let assets =
                 named.iter().flat_map(|(kind, names)| names.iter().map(|name| existing(&project, *kind, name)));
             let assets: Vec<AssetId> = assets.collect::<Result<_, _>>()?;
-            let secret = tokens.create(&name, if assets.is_empty() { Grant::All } else { Grant::Only(assets) })?;
+            let grant = if assets.is_empty() { Grant::All } else { Grant::Only(assets) };
+            let secret = tokens.create(&name, if designer { Grant::Designer } else { grant })?;
             console::say("Keep this token now. It cannot be shown again.");
             Ok(console::print(|out| writeln!(out, "{secret}")))
         }

@@ -108,6 +108,20 @@ pub struct Rule {
     value: String,
 }
 
+/// The condition that a field lies within a range, which may be a single value.
+pub fn within(field: &str, kind: Type, least: &str, greatest: &str) -> String {
+    let rule = |test, value| {
+        let mut rule = Rule { test, ..Rule::on(field, kind) };
+        rule.set_value(value, kind, &[]);
+        rule.spelled()
+    };
+    if least == greatest {
+        rule(Test::Is, least)
+    } else {
+        format!("{} AND {}", rule(Test::AtLeast, least), rule(Test::AtMost, greatest))
+    }
+}
+
 impl Rule {
     /// A rule that is valid as it stands, for the user to refine.
     pub fn on(field: &str, kind: Type) -> Self {

@@ -1,6 +1,7 @@
 //! What the designer asks of its session, and what the session tells it. Paths travel as text, because the designer may
 //! run in a browser.
 
+use crate::lineage::Lineage;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -89,6 +90,12 @@ pub enum Request {
         name: String,
         value: String,
     },
+    /// Only for a host that has the system's file dialogs, which answers it with [`Event::Picked`].
+    Pick {
+        title: String,
+        wanted: Wanted,
+        folder: String,
+    },
     /// The next preview asks web APIs again.
     ForgetReplies,
     /// Sends an HTTP step's first request, whatever its method, and pins the reply.
@@ -108,6 +115,14 @@ pub enum Serving {
     Try(Trial),
     /// Makes a token for this asset alone.
     Token(AssetId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Wanted {
+    File,
+    Folder,
+    /// With the name that is proposed.
+    NewFile(String),
 }
 
 /// What a reload does about changes that have not been saved.
@@ -163,6 +178,10 @@ pub enum Event {
     Font(Font),
     /// Sent by a host whose window takes dropped files itself.
     FilesDropped(Vec<String>),
+    /// `None` if the dialog was cancelled.
+    Picked(Option<String>),
+    /// The name of a command that was chosen in the host's own menus.
+    Menu(String),
     Trusted,
     /// Something outside the project has changed, so previews and answers may differ.
     Changed(Option<Diagnostic>),
@@ -217,6 +236,13 @@ pub enum Question {
     Structure(Box<Inquiry>),
     Runs(RunQuery),
     System(Box<Probe>),
+    Lineage {
+        launch: Box<Launch>,
+        port: Port,
+        field: String,
+    },
+    /// An asset as git's last commit has it.
+    Committed(AssetId),
     /// The next times of a schedule, as [`Answer::Parts`].
     Times(Schedule),
     /// Each of these is about an environment.
@@ -235,6 +261,9 @@ pub enum Answer {
     Structure(Finding),
     Runs(RunPage),
     System(Found),
+    Lineage(Lineage),
+    /// It holds that one asset, unless it is new.
+    Committed(Box<Project>),
     Served(Option<Served>),
     Hub(report::Finding),
 }

@@ -53,6 +53,8 @@ pub enum Cell {
 pub struct Bar {
     pub label: String,
     pub count: u64,
+    /// The least and the greatest value in it, in full. A bar of list lengths has none.
+    pub values: Option<(String, String)>,
 }
 
 /// A field's values over all previewed rows.

@@ -4,6 +4,7 @@
 
 mod auth;
 mod body;
+mod designer;
 mod error;
 mod hub;
 mod listen;
@@ -53,6 +54,8 @@ pub struct Options {
     pub max_calls: usize,
     /// How long runs get to finish when the server stops.
     pub grace: Duration,
+    /// Whether it serves the designer too.
+    pub designer: bool,
     /// Takes each line of the log.
     pub say: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -75,6 +78,7 @@ impl Default for Options {
             memory: None,
             max_calls: 512,
             grace: Duration::from_secs(30),
+            designer: false,
             say: Arc::new(|_| {}),
         }
     }
@@ -89,6 +93,7 @@ pub struct Server {
 
 impl Server {
     pub fn start(options: Options) -> Result<Self, Diagnostic> {
+        options.designer.then(designer::modules).transpose()?;
         let (source, loaded) = Source::open(&options)?;
         let claim = serving::claim(&source.state_folder)?;
         let listener = Listener::bind(&options)?;

@@ -12,7 +12,7 @@ use axum::{
 use tower_http::decompression::RequestDecompressionLayer;
 use weft_workbench::tokens::Grant;
 
-use crate::{ApiError, Shared, hub, tasks};
+use crate::{ApiError, Shared, designer, hub, tasks};
 
 pub fn router(shared: &Arc<Shared>) -> Router {
     Router::new()
@@ -20,6 +20,7 @@ pub fn router(shared: &Arc<Shared>) -> Router {
         .route("/metrics", get(metrics))
         .merge(tasks::routes())
         .merge(hub::routes())
+        .merge(if shared.options.designer { designer::routes() } else { Router::new() })
         .fallback(not_found)
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this method is not allowed here")

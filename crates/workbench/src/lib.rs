@@ -5,6 +5,8 @@ pub mod checks;
 pub mod disk;
 pub mod examples;
 pub mod history;
+mod lineage;
+pub mod pages;
 pub mod reverse;
 pub mod serving;
 mod session;

@@ -9,7 +9,12 @@ mod databases;
 mod process;
 mod stores;
 
-pub use self::{certificates::write_certificates, databases::*, process::Server, stores::*};
+pub use self::{
+    certificates::write_certificates,
+    databases::*,
+    process::{Server, is_root},
+    stores::*,
+};
 
 /// The login of every server that has one.
 pub const USER: &str = "weft";

@@ -2,6 +2,7 @@
 
 mod after;
 mod camera;
+mod changes;
 mod drag;
 pub mod layout;
 mod notes;
@@ -62,6 +63,7 @@ impl Canvas {
         wires::show(self, ui, &scene, splicing.or(hovered));
         after::show_links(ui, &scene);
         steps::show(self, ui, &scene);
+        changes::show(self, ui, &scene);
         after::show_grip(self, ui, &scene);
         splicing.into_iter().for_each(|wire| wires::paint_over_steps(ui, &scene, wire));
         self.answer_background(ui, &background, &scene);

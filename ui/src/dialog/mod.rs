@@ -1,13 +1,13 @@
 //! What asks for an answer before work goes on. One shows at a time.
 
 mod finder;
+mod lineage;
 mod picker;
 
 use egui::{Align2, Color32, Frame, Id, Key, Modal, Pos2, Ui, vec2};
 use weft_model::message::{Request, Welcome};
 
-use self::picker::Picker;
-pub use self::picker::{Purpose, joined};
+pub use self::picker::{Picker, Purpose, joined};
 use crate::{
     action::{Outbox, Placement},
     structure::{Revising, Wizard},
@@ -24,6 +24,10 @@ pub enum Dialog {
         near: Option<Pos2>,
     },
     Pick(Picker),
+    Lineage {
+        port: weft_model::Port,
+        field: String,
+    },
     Reverse(Box<Wizard>),
     Revise(Revising),
     Account(Box<crate::account::Wizard>),
@@ -69,7 +73,9 @@ impl Dialog {
                 (ui.content_rect().width() - 96.0).min(1040.0),
             ),
             Self::Pick(_) | Self::Revise(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 680.0),
-            Self::Account(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 800.0),
+            Self::Account(_) | Self::Lineage { .. } => {
+                (area, frame.inner_margin(space::XL), colors(ui).backdrop, 800.0)
+            }
             Self::NewProject { .. } => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 440.0),
         };
         let shown = Modal::new(id).area(area).frame(frame).backdrop_color(backdrop).show(ui, |ui| {
@@ -82,6 +88,9 @@ impl Dialog {
                 Self::Account(wizard) => workspace.is_none_or(|workspace| wizard.show(ui, workspace)),
                 Self::TopicTable { topic, path } => {
                     workspace.is_none_or(|workspace| crate::hub::reverse_table(ui, workspace, topic, path))
+                }
+                Self::Lineage { port, field } => {
+                    workspace.is_none_or(|workspace| lineage::show(ui, workspace, port, field))
                 }
                 Self::Pick(picker) => picker.show(ui, welcome, workspace, outbox),
                 Self::NewProject { parent, name, is_fresh } => new_project(ui, parent, name, is_fresh, outbox),

@@ -7,7 +7,7 @@ use weft_model::{
     edit::{Edit, SettingEdit},
     format::Format,
     hub::report::Order,
-    message::{Answer, Entry, EntryKind, Folder, Question, Request, Welcome},
+    message::{Answer, Entry, EntryKind, Folder, Question, Request, Wanted, Welcome},
     reversing::Recipe,
 };
 
@@ -229,8 +229,25 @@ impl Picker {
             (self.folder, self.typed, self.is_fresh) = (path, String::new(), true);
             return false;
         }
+        if self.purpose == Purpose::Export && existing.is_some() && !std::mem::replace(&mut self.is_warned, true) {
+            return false;
+        }
+        self.take(path, workspace, outbox);
+        true
+    }
+
+    /// What to ask of a host that has the system's own dialogs.
+    pub fn request(&self) -> Request {
+        let wanted = match &self.purpose {
+            Purpose::Export | Purpose::Setting { writes: true, .. } => Wanted::NewFile(self.typed.clone()),
+            purpose if purpose.wants_folder() || *purpose == Purpose::Open => Wanted::Folder,
+            _ => Wanted::File,
+        };
+        Request::Pick { title: self.purpose.words().0.into(), wanted, folder: self.folder.clone() }
+    }
+
+    pub fn take(&self, path: String, workspace: Option<&Workspace>, outbox: &Outbox) {
         match self.purpose.clone() {
-            Purpose::Export if existing.is_some() && !std::mem::replace(&mut self.is_warned, true) => return false,
             Purpose::Export => outbox.act(Request::Export { file: path }),
             Purpose::Open => outbox.act(Request::Open { path }),
             Purpose::Import => outbox.act(Dialog::pick(Purpose::PlaceImport { file: path }, &self.folder, "")),
@@ -255,7 +272,6 @@ impl Picker {
                 workspace.edit(Edit::Configure { step: step.clone(), edit });
             }),
         }
-        true
     }
 }
 

@@ -1,6 +1,7 @@
-//! The bottom panel: data, problems and runs.
+//! The bottom panel: data, problems, runs and changes.
 
 pub mod cells;
+pub mod changes;
 mod problems;
 mod profile;
 mod run_details;
@@ -33,6 +34,8 @@ pub enum DockTab {
     Data,
     Problems,
     Runs,
+    /// While it shows, so do the changes on the canvas.
+    Changes,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -59,8 +62,12 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
             let serious: Vec<Severity> =
                 problems.iter().map(|problem| problem.severity).filter(|severity| *severity > Severity::Note).collect();
             let badge = serious.iter().max().map(|worst| (serious.len(), colors(ui).of_severity(*worst)));
-            let tabs =
-                [(DockTab::Data, "Data", None), (DockTab::Problems, "Problems", badge), (DockTab::Runs, "Runs", None)];
+            let tabs = [
+                (DockTab::Data, "Data", None),
+                (DockTab::Problems, "Problems", badge),
+                (DockTab::Runs, "Runs", None),
+                (DockTab::Changes, "Changes", None),
+            ];
             for (tab, label, badge) in
                 workspace.mapping().map(|_| (DockTab::Field, "Field", None)).into_iter().chain(tabs)
             {
@@ -76,6 +83,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, pipeline: &Pipeline) {
             (DockTab::Data, None) if workspace.mapping().is_some() => crate::mapping::show_bar(ui, workspace),
             (DockTab::Data, None) => offer_a_step(ui, workspace),
             (DockTab::Problems, _) => problems::show(ui, workspace, pipeline, &problems),
+            (DockTab::Changes, _) => changes::show(ui, workspace),
             (DockTab::Runs, _) => runs::show(ui, workspace),
         }
     });
@@ -141,7 +149,7 @@ fn show_data(ui: &mut Ui, workspace: &Workspace, port: &Port, view: &mut View) {
         Some(Ok(Answer::Page(first))) if !first.fields.is_empty() => match view {
             View::Table => table::show(ui, workspace, port, first, view),
             View::Tree => tree::show(ui, workspace, port, first),
-            View::Profile => profile::show(ui, first),
+            View::Profile => profile::show(ui, workspace, port, first),
         },
         None => {}
         Some(_) if workspace.preview.is_pending() => {}

@@ -1,19 +1,40 @@
 //! A port's fields, with their nulls, ranges and histograms.
 
 use egui::{Align2, Id, Rect, Role, ScrollArea, Sense, Stroke, Ui, vec2};
-use weft_model::preview::{Bar, Page, Profile};
+use weft_model::{
+    Field, Port, Step, condition,
+    preview::{Bar, Page, Profile},
+    steps::Filter,
+};
 
 use crate::{
+    action::{Link, Placement, ProjectAction},
+    dialog::Dialog,
     form::DraggedField,
     theme::{colors, size, space, text, type_icon},
     widgets::{describe, describe_value, paint_leading_icon, paint_line},
     wording::{counted, grouped},
+    workspace::Workspace,
 };
 
 const COLUMNS: [(&str, f32); 6] =
     [("FIELD", 0.22), ("TYPE", 0.11), ("NULLS", 0.08), ("DISTINCT", 0.09), ("RANGE", 0.32), ("VALUES", 0.18)];
 
-pub fn show(ui: &mut Ui, page: &Page) {
+/// A click on a field's name shows its lineage, and one on a bar adds a filter for that bar's rows.
+pub fn answer_click(workspace: &Workspace, port: &Port, page: &Page, field: usize, bar: Option<usize>) {
+    let Field { name, kind, .. } = &page.fields[field];
+    let Some(bar) = bar else { return workspace.act(Dialog::Lineage { port: port.clone(), field: name.clone() }) };
+    let step = workspace.pipeline().and_then(|(_, pipeline)| pipeline.steps.get(&port.step));
+    if let Some((least, greatest)) = &page.profiles[field].histogram[bar].values
+        && step.is_some_and(|step| step.outputs().contains(&port.name))
+    {
+        let filter = Filter { condition: condition::within(name, *kind, least, greatest).as_str().into() };
+        let placement = Placement { at: None, link: Some(Link::After(port.clone())) };
+        workspace.act(ProjectAction::AddStep { step: Box::new(Step::new(format!("By {name}"), filter)), placement });
+    }
+}
+
+pub fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, page: &Page) {
     let colors = colors(ui);
     let (header, cells) = allocate_line(ui, size::ROW);
     ui.painter().rect_filled(header.shrink2(vec2(0.0, 0.5)).translate(vec2(0.0, -0.5)), 0.0, colors.recess);
@@ -21,9 +42,11 @@ pub fn show(ui: &mut Ui, page: &Page) {
         paint_line(ui.painter(), cell, Align2::LEFT_CENTER, title, text::caption(), colors.weak);
     }
     ScrollArea::vertical().auto_shrink(false).show_rows(ui, size::CONTROL, page.fields.len(), |ui, range| {
-        for (field, profile) in page.fields.iter().zip(&page.profiles).skip(range.start).take(range.len()) {
+        for (index, (field, profile)) in
+            page.fields.iter().zip(&page.profiles).enumerate().skip(range.start).take(range.len())
+        {
             let (_, [name, kind, nulls, distinct, range, chart]) = allocate_line(ui, size::CONTROL);
-            let response = ui.interact(name, Id::unique(("profile", &field.name)), Sense::DRAG);
+            let response = ui.interact(name, Id::unique(("profile", &field.name)), Sense::CLICK | Sense::DRAG);
             response.dnd_set_drag_payload(DraggedField(vec![field.name.clone()]));
             describe(ui, &response, Role::Unknown, &format!("Field {}", field.name));
             describe_value(&response, &facts(profile).join(", "));
@@ -44,7 +67,10 @@ pub fn show(ui: &mut Ui, page: &Page) {
             );
             line(distinct, &profile.distinct.map(grouped).unwrap_or_default(), text::value(), colors.text);
             line(range, &range_of(profile).unwrap_or_default(), text::value(), colors.text);
-            histogram(ui, chart.shrink2(vec2(0.0, 6.0)), response.id.with("histogram"), &profile.histogram);
+            let bar = histogram(ui, chart.shrink2(vec2(0.0, 6.0)), &field.name, &profile.histogram);
+            if bar.is_some() || response.on_hover_text("Click for its lineage").clicked() {
+                answer_click(workspace, port, page, index, bar);
+            }
         }
     });
 }
@@ -73,10 +99,12 @@ pub fn facts(profile: &Profile) -> Vec<String> {
     [Some(counted(profile.nulls, "null")), distinct, range_of(profile)].into_iter().flatten().collect()
 }
 
-pub fn histogram(ui: &Ui, rect: Rect, id: Id, bars: &[Bar]) {
+/// Gives the bar that was clicked.
+pub fn histogram(ui: &Ui, rect: Rect, field: &str, bars: &[Bar]) -> Option<usize> {
     const WIDEST_BAR: f32 = 28.0;
     let colors = colors(ui);
-    let response = ui.interact(rect, id, Sense::hover());
+    let response = ui.interact(rect, ui.scope_id().with(("histogram", field)), Sense::CLICK);
+    describe(ui, &response, Role::Unknown, &format!("Values of {field}"));
     let (most, width) = (
         bars.iter().map(|bar| bar.count).max().unwrap_or(0).max(1),
         (rect.width() / bars.len() as f32).min(WIDEST_BAR),
@@ -94,7 +122,8 @@ pub fn histogram(ui: &Ui, rect: Rect, id: Id, bars: &[Bar]) {
             Rect::from_x_y_ranges(left..=left + (width - 2.0).max(1.0), rect.bottom() - height..=rect.bottom());
         ui.painter().rect_filled(column, 1.0, colors.accent.gamma_multiply(strength));
     }
-    if let Some(bar) = hovered.and_then(|index| bars.get(index)) {
-        response.on_hover_text_at_pointer(format!("{}: {}", bar.label, counted(bar.count, "row")));
-    }
+    let bar = bars.get(hovered?)?;
+    hovered.filter(|_| {
+        response.on_hover_text_at_pointer(format!("{}: {}", bar.label, counted(bar.count, "row"))).clicked()
+    })
 }

@@ -34,25 +34,38 @@ struct Rows<'a> {
     fetch: &'a dyn Fn(usize) -> Option<Fetched>,
     later: HashMap<usize, Fetched>,
     current: usize,
-    clicked: Option<(usize, bool)>,
+    clicked: Option<Clicked>,
 }
 
 pub(super) fn show(ui: &mut Ui, workspace: &Workspace, port: &Port, first: &Page, view: &mut View) {
     let fetch = |offset| workspace.outbox.ask(Question::Page { port: port.clone(), offset });
-    if let Some((row, is_nested)) = show_page(ui, Id::unique(port), first, workspace.row, &fetch) {
-        workspace.act(ProjectAction::ShowRow(row));
-        *view = if is_nested { View::Tree } else { View::Table };
+    match show_page(ui, Id::unique(port), first, workspace.row, &fetch) {
+        Some(Clicked::Row { row, is_nested }) => {
+            workspace.act(ProjectAction::ShowRow(row));
+            *view = if is_nested { View::Tree } else { View::Table };
+        }
+        Some(Clicked::Field(field, bar)) => profile::answer_click(workspace, port, first, field, bar),
+        None => {}
     }
 }
 
-/// `fetch` gives the later page at an offset. Gives the row that was clicked, and whether on a nested value.
+pub enum Clicked {
+    Row {
+        row: usize,
+        is_nested: bool,
+    },
+    /// A field's name, or one of its bars.
+    Field(usize, Option<usize>),
+}
+
+/// `fetch` gives the later page at an offset.
 pub fn show_page(
     ui: &mut Ui,
     id: Id,
     first: &Page,
     current: usize,
     fetch: &dyn Fn(usize) -> Option<Fetched>,
-) -> Option<(usize, bool)> {
+) -> Option<Clicked> {
     let room = ui.available_rect_before_wrap();
     ui.painter().rect_filled(room.with_max_y(room.top() + HEADER_HEIGHT), 0.0, colors(ui).recess);
     let numbers = Column::new(NUMBERS_WIDTH).range(NUMBERS_WIDTH..=NUMBERS_WIDTH).resizable(false);
@@ -104,15 +117,20 @@ impl TableDelegate for Rows<'_> {
         }
         let field = &self.first.fields[index];
         let (name, chart) = rect.shrink2(vec2(space::M, 6.0)).split_top_bottom_at_y(rect.top() + size::ROW);
-        let response =
-            ui.interact(name, ui.scope_id().with("field"), Sense::DRAG).on_hover_cursor(egui::CursorIcon::Grab);
+        let response = ui
+            .interact(name, ui.scope_id().with("field"), Sense::CLICK | Sense::DRAG)
+            .on_hover_cursor(egui::CursorIcon::Grab);
         let words = paint_leading_icon(ui.painter(), name, type_icon(field.kind), colors.weak);
         paint_line(ui.painter(), words, Align2::LEFT_CENTER, &field.name, text::strong(), colors.text);
         describe(ui, &response, Role::Label, &format!("Field {}", field.name));
         response.dnd_set_drag_payload(DraggedField(vec![field.name.clone()]));
+        if response.clicked() {
+            self.clicked = Some(Clicked::Field(index, None));
+        }
         if let Some(profile) = self.first.profiles.get(index) {
             response.on_hover_text(format!("{}\n{}", field.kind.word(), profile::facts(profile).join("\n")).trim_end());
-            profile::histogram(ui, chart.shrink2(vec2(0.0, 1.0)), ui.scope_id().with("histogram"), &profile.histogram);
+            let bar = profile::histogram(ui, chart.shrink2(vec2(0.0, 1.0)), &field.name, &profile.histogram);
+            self.clicked = bar.map(|bar| Clicked::Field(index, Some(bar))).or(self.clicked.take());
         }
     }
 
@@ -155,7 +173,7 @@ impl TableDelegate for Rows<'_> {
         let response = ui.interact(ui.max_rect(), ui.scope_id().with("cell"), Sense::CLICK);
         describe(ui, &response, Role::Label, &words);
         if response.clicked() {
-            self.clicked = Some((row, is_nested));
+            self.clicked = Some(Clicked::Row { row, is_nested });
         }
         menu(Popup::context_menu(&response), |ui| {
             if Row::new("Copy the value").icon(icon::COPY).show(ui).clicked() {

@@ -56,6 +56,13 @@ pub fn show(ui: &Ui, scene: &Scene, line: &Line, rect: Rect, sight: &mut Sight) 
             if is_lit { colors.raised.lerp_to_gamma(colors.accent, 0.14) } else { colors.hover },
         );
     }
+    if let Pick::Node(at) = &line.pick
+        && let Some(mark) = scene.changed.get(at)
+    {
+        let (_, glyph, color) = crate::dock::changes::look_of(ui, *mark);
+        ui.painter().rect_filled(rect, 0.0, color.gamma_multiply(0.16));
+        paint_icon(ui.painter(), rect.left_center() + vec2(14.0, 0.0), glyph, 14.0, color);
+    }
     gestures::answer(ui, scene, line, &response, rect);
     paint_port(ui, scene, line, rect, is_lit || response.hovered());
 

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use weft_model::{
     Diagnostic, Field, Mapping, Port, Type,
+    difference::{Mark, Subject},
     mapping::{Address, Branch, End, FieldPath, FieldWire, Origin, Part, Sources, Target, Use, joined},
     pipeline::OUT,
 };
 
 use super::{Pick, is_about_a_child, node_of};
-use crate::{theme::space, workspace::Workspace};
+use crate::{dock::changes::Changes, theme::space, workspace::Workspace};
 
 pub const LINE: f32 = 26.0;
 pub const HEADER: f32 = 36.0;
@@ -101,6 +102,7 @@ pub struct Scene<'a> {
     pub strands: Vec<Strand>,
     pub problems: Vec<(Address, Option<Part>, &'a Diagnostic)>,
     pub unfilled: HashSet<Address>,
+    pub changed: HashMap<Address, Mark>,
 }
 
 impl<'a> Scene<'a> {
@@ -118,6 +120,9 @@ impl<'a> Scene<'a> {
             strands: Vec::new(),
             problems: problems.collect(),
             unfilled: HashSet::new(),
+            changed: (Changes::shown(workspace).all.into_iter())
+                .filter_map(|it| if let Subject::Node(at) = it.subject { Some((at, it.mark)) } else { None })
+                .collect(),
             sources,
         };
         let wires = mapping.wires(&scene.sources);

@@ -26,7 +26,7 @@ impl Workspace {
             Command::Undo => self.document.can_undo(),
             Command::Redo => self.document.can_redo(),
             Command::Cancel => self.runs.current.is_some(),
-            Command::SaveAsTest | Command::Expose => self.launch().is_some(),
+            Command::SaveAsTest | Command::Expose | Command::Schedule => self.launch().is_some(),
             Command::RunTests => !self.project().assets(AssetKind::Test).is_empty(),
             Command::Variables
             | Command::NewPipeline
@@ -72,6 +72,9 @@ impl Workspace {
                 self.invalidate();
             }
             Command::Expose => self.launch().into_iter().for_each(|launch| crate::task::expose(self, &launch.pipeline)),
+            Command::Schedule => {
+                self.launch().into_iter().for_each(|launch| crate::task::schedule(self, &launch.pipeline))
+            }
             Command::New(AssetKind::Account) => self.act(Dialog::Account(Box::default())),
             Command::Variables => self.open(AssetId::project()),
             Command::NewMapping => self.new_mapping()?,
@@ -82,6 +85,7 @@ impl Workspace {
             Command::NewPipeline => self.new_pipeline()?,
             Command::NewStructure => self.act(Dialog::Reverse(Box::default())),
             Command::New(kind) => Definition::empty(kind)
+                .map(|empty| self.with_the_only_topic(empty))
                 .into_iter()
                 .for_each(|empty| self.act(ProjectAction::Define(AssetId::new(kind, kind.word()), empty))),
             Command::AddStep => self.act(Dialog::FindStep { placement: Placement::default(), near: None }),
@@ -99,6 +103,16 @@ impl Workspace {
         }
         self.forget_what_is_gone();
         Ok(())
+    }
+
+    fn with_the_only_topic(&self, mut definition: Definition) -> Definition {
+        let mut topics = self.project().topics.keys();
+        match (&mut definition, topics.next(), topics.next()) {
+            (Definition::Publication(publication), Some(only), None) => publication.topic = only.as_str().into(),
+            (Definition::Subscription(subscription), Some(only), None) => subscription.topic = only.as_str().into(),
+            _ => {}
+        }
+        definition
     }
 
     pub(super) fn run(&mut self, launch: Launch) {

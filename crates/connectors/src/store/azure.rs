@@ -117,7 +117,7 @@ impl Azure {
             request.headers_mut().insert("x-ms-copy-source", source.as_str().parse().expect("a URL is ASCII"));
         }
         let signed = AzureAuthorizer::new(&credential, &self.settings.storage_account).try_authorize(&mut request);
-signed.map_err(|error| super::objects::fault_of(&self.exchange, error))?;
+        signed.map_err(|error| super::objects::fault_of(&self.exchange, error))?;
         self.exchange.relay(request).await
     }
 }

@@ -98,8 +98,9 @@ impl Buckets {
             request.headers_mut().insert(CONTENT_LENGTH, 0.into());
         }
         if !self.is_public() {
-            let signed = AwsAuthorizer::new(&self.credential().await?, "s3", &self.region).try_authorize(&mut request, None);
-signed.map_err(|error| super::objects::fault_of(&self.exchange, error))?;
+            let signed =
+                AwsAuthorizer::new(&self.credential().await?, "s3", &self.region).try_authorize(&mut request, None);
+            signed.map_err(|error| super::objects::fault_of(&self.exchange, error))?;
         }
         Ok(String::from_utf8_lossy(&self.exchange.relay(request).await?.body).into())
     }

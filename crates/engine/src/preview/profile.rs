@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, Int64Array},
+    array::{Array, ArrayRef, AsArray, Int64Array, StringArray},
     compute::{SortOptions, cast, sort_to_indices},
     datatypes::{DataType, Float64Type},
 };
@@ -22,7 +22,9 @@ pub fn profile(column: &ArrayRef) -> Profile {
         None if column.data_type().is_nested() => return nulls,
         None => column.clone(),
     };
-    describe(&values).map_or(nulls.clone(), |described| Profile { nulls: nulls.nulls, ..described })
+    let mut profile = describe(&values).map_or(nulls.clone(), |described| Profile { nulls: nulls.nulls, ..described });
+    profile.histogram.iter_mut().filter(|_| column.data_type().is_nested()).for_each(|bar| bar.values = None);
+    profile
 }
 
 fn describe(values: &ArrayRef) -> Option<Profile> {
@@ -37,28 +39,35 @@ fn describe(values: &ArrayRef) -> Option<Profile> {
     let distinct = counts.len();
     let is_ordered = values.data_type().is_numeric() || values.data_type().is_temporal();
     let histogram = match is_ordered && distinct > BARS {
-        true => ranges(values, &sorted)?,
+        true => ranges(values, &texts, &sorted)?,
         false => {
             if !is_ordered {
                 counts.sort_by(|_, a, _, b| b.1.cmp(&a.1));
             }
-            counts.values().take(BARS).map(|(row, count)| Bar { label: quote(values, *row), count: *count }).collect()
+            counts.values().take(BARS).map(|(row, count)| bar(values, &texts, [*row; 2], *count)).collect()
         }
     };
     Some(Profile { nulls: 0, distinct: Some(distinct as u64), range: Some(range), histogram })
 }
 
 /// Bars of equal width, each named by the least and the greatest value in it.
-fn ranges(values: &ArrayRef, sorted: &[usize]) -> Option<Vec<Bar>> {
+fn ranges(values: &ArrayRef, texts: &StringArray, sorted: &[usize]) -> Option<Vec<Bar>> {
     let numbers = if values.data_type().is_temporal() { cast(values, &DataType::Int64).ok()? } else { values.clone() };
     let numbers = cast(&numbers, &DataType::Float64).ok()?;
     let number = |row: &usize| numbers.as_primitive::<Float64Type>().value(*row);
     let (least, greatest) = (number(sorted.first()?), number(sorted.last()?));
     let bar_of = |row: &usize| (((number(row) - least) / (greatest - least) * BARS as f64) as usize).min(BARS - 1);
-    let mut bars = vec![Bar { label: String::new(), count: 0 }; BARS];
+    let mut bars = vec![Bar { label: String::new(), count: 0, values: None }; BARS];
     for rows in sorted.chunk_by(|a, b| bar_of(a) == bar_of(b)) {
-        let label = format!("{} to {}", quote(values, rows[0]), quote(values, *rows.last()?));
-        bars[bar_of(&rows[0])] = Bar { label, count: rows.len() as u64 };
+        bars[bar_of(&rows[0])] = bar(values, texts, [rows[0], *rows.last()?], rows.len() as u64);
     }
     Some(bars)
+}
+
+/// From the value of one row to that of another.
+fn bar(values: &ArrayRef, texts: &StringArray, rows: [usize; 2], count: u64) -> Bar {
+    const LONGEST: usize = 1000;
+    let ([from, to], [least, greatest]) = (rows.map(|row| quote(values, row)), rows.map(|row| texts.value(row)));
+    let label = if least == greatest { from } else { format!("{from} to {to}") };
+    Bar { label, count, values: (least.len() <= LONGEST).then(|| (least.into(), greatest.into())) }
 }

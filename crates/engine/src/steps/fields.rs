@@ -4,10 +4,11 @@ use arrow::{
 };
 use weft_model::{
     Diagnostic,
+    expression::quote_name,
     steps::{Fields, fields::Change},
 };
 
-use super::Transform;
+use super::{Transform, demands::require};
 use crate::{
     execution::Context,
     explain::Failure,
@@ -104,6 +105,18 @@ fn plan(
             let index = index.unwrap_or(all.len());
             let fields = with(index, name, &value.data_type);
             (Action::Compute { index, value }, fields)
+        }
+        Change::Period { field, period, name } => {
+            let date = schema.field(index_of(schema, field, &at("field"))?);
+            let is_date = matches!(date.data_type(), DataType::Date32 | DataType::Timestamp(..));
+            require(is_date, date, "a date", &at("field"))?;
+            let value = format!(
+                "CAST(date_trunc('{}', CAST({} AS TIMESTAMP)) AS DATE)",
+                period.word(),
+                quote_name(date.name())
+            );
+            let name = if name.is_empty() { period.word().as_str().into() } else { name.clone() };
+            plan(&Change::Add { name, value: value.as_str().into() }, schema, setting, parameters)?
         }
         Change::Rename { field, to } => {
             let index = index_of(schema, field, &at("field"))?;

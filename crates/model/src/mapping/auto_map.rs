@@ -23,12 +23,30 @@ struct Child {
 
 impl Wiring<'_> {
     pub fn auto_map(&mut self, root: &Address) {
-        let scored = self.sources.lists().into_iter().rev().map(|list| (self.count_matches(&list, root), list));
-        let best = scored.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, list)| list);
-        match self.over(root).or(best) {
-            Some(list) => self.match_children(&list, root),
-            None => self.match_other_lists(root),
-        }
+        let score = |list: &FieldPath| {
+            Some(self.count_matches(list, root))
+                .filter(|own| *own > 0)
+                .map(|own| own + self.of_ancestors(list, root).len())
+        };
+        let scored = self.sources.lists().into_iter().rev().filter_map(|list| Some((score(&list)?, list)));
+        let best = scored.max_by_key(|(count, _)| *count).map(|(_, list)| list);
+        let Some(list) = self.over(root).or(best) else { return self.match_other_lists(root) };
+        self.match_children(&list, root);
+        self.of_ancestors(&list, root).iter().for_each(|(from, to)| _ = self.wire_value(from, to));
+    }
+
+    /// The single values that a list's items lack and an ancestor has, as a line's table has its order's number.
+    fn of_ancestors(&self, list: &[String], to: &Address) -> Vec<(FieldPath, Address)> {
+        let lacking = self
+            .open_children(to)
+            .into_iter()
+            .filter(|child| !child.is_parent && namesake(self.sources.members(list), child, "").is_none());
+        let found = |child: Child| {
+            let in_ancestor =
+                |depth| Some(joined(&list[..depth], &namesake(self.sources.members(&list[..depth]), &child, "")?.name));
+            Some(((1..list.len()).rev().find_map(in_ancestor)?, child.at))
+        };
+        lacking.filter_map(found).collect()
     }
 
     fn open_children(&self, of: &Address) -> Vec<Child> {

@@ -60,11 +60,41 @@ pub enum Change {
         #[serde(default, skip_serializing_if = "is_default")]
         date_format: Option<String>,
     },
+    /// Adds the first day of the month, week or year that a date is in, to group by.
+    #[schemars(title = "Month, week or year")]
+    Period {
+        #[serde(default)]
+        #[schemars(title = "Date", extend("x-required" = true))]
+        field: FieldName,
+        #[serde(default)]
+        period: Period,
+        /// By default, the period's own, such as `month`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        name: NewName,
+    },
     /// Moves these fields to the front, in this order.
     Reorder {
         #[serde(default)]
         fields: Vec<FieldName>,
     },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Period {
+    Day,
+    /// It starts on Monday.
+    Week,
+    #[default]
+    Month,
+    Quarter,
+    Year,
+}
+
+impl Period {
+    pub fn word(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 }
 
 impl StepSettings for Fields {

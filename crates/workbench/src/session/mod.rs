@@ -2,6 +2,7 @@
 
 mod browse;
 mod fonts;
+mod git;
 mod hub;
 mod open;
 mod previews;
@@ -37,7 +38,7 @@ use self::{
     server::Servers,
     user::User,
 };
-use crate::{bundle, examples, store::Store, timetable::Timetable};
+use crate::{bundle, examples, lineage, store::Store, timetable::Timetable};
 
 /// How long edits must pause before they are saved.
 const SAVE_DELAY: Duration = Duration::from_millis(300);
@@ -169,7 +170,12 @@ impl Desk {
             Request::Test { names, update } => self.project()?.test(names, update)?,
             Request::DraftTest => self.project()?.previews.draft_test(),
             Request::Ask(
-                question @ (Question::System(_) | Question::Times(_) | Question::Served(_) | Question::Hub(..)),
+                question @ (Question::System(_)
+                | Question::Lineage { .. }
+                | Question::Committed(_)
+                | Question::Times(_)
+                | Question::Served(_)
+                | Question::Hub(..)),
             ) => self.look_outside(question)?,
             Request::Trust => {
                 let location = self.project()?.location().to_owned();
@@ -205,6 +211,7 @@ impl Desk {
                 self.run.take().into_iter().for_each(Run::stop);
                 self.run = Some(Run::start(job, self.emit.clone()));
             }
+            Request::Pick { .. } => (self.emit)(Event::Picked(None)),
             Request::Cancel => self.run.iter().for_each(Run::cancel),
             Request::FindFonts(characters) => self.fonts.find(characters),
             Request::Remember(preferences) => self.user.remember(preferences)?,
@@ -214,16 +221,22 @@ impl Desk {
 
     /// Answers on a thread of its own.
     fn look_outside(&mut self, question: Question) -> Result<(), Diagnostic> {
-        let environment = match &question {
-            Question::System(probe) => probe.environment.clone(),
-            Question::Served(environment) | Question::Hub(environment, _) => environment.clone(),
-            _ => None,
+        let launch = match &question {
+            Question::System(probe) => Launch { environment: probe.environment.clone(), ..Launch::default() },
+            Question::Served(environment) | Question::Hub(environment, _) => {
+                Launch { environment: environment.clone(), ..Launch::default() }
+            }
+            Question::Lineage { launch, .. } => Launch::clone(launch),
+            _ => Launch::default(),
         };
-        let (job, servers, emit) =
-            (self.project()?.job(Launch { environment, ..Launch::default() }), self.servers.clone(), self.emit.clone());
+        let (job, servers, emit) = (self.project()?.job(launch), self.servers.clone(), self.emit.clone());
         thread::spawn(move || {
             let answer = guarded(|| match &question {
                 Question::System(probe) => probes::answer(probe, &job).map(Answer::System),
+                Question::Lineage { port, field, .. } => {
+                    Ok(Answer::Lineage(lineage::graph(&job)?.lineage(port, field)))
+                }
+                Question::Committed(asset) => git::committed(&job, asset).map(Box::new).map(Answer::Committed),
                 Question::Hub(_, inquiry) => hub::answer(inquiry, &job).map(Answer::Hub),
                 Question::Times(schedule) => {
                     Timetable::of(schedule).map(|timetable| Answer::Parts(timetable.next_spelled()))
