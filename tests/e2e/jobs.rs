@@ -88,6 +88,7 @@ pub fn total_by_month(driver: &mut Driver) {
     driver.click("Add to Totals");
     driver.choose("Of 1", "Amount");
     driver.expect("Field sum_Amount");
+    driver.command("Zoom to fit");
     driver.picture("job-1");
     add_step(driver, "Write file");
     driver.fill("File", "months.xlsx");
@@ -164,14 +165,14 @@ fn tables_become_invoices_that_are_valid_for_their_xsd() {
     driver.click("New mapping");
     ["invoices.csv", "lines.csv"].iter().for_each(|name| drop_file(&mut driver, &sandbox, name));
     driver.expect("Source lines.sku");
-    driver.drag_onto("Open invoice", "Add a target");
+    driver.drag_onto("Open Invoice", "Add a target");
     driver.click("Auto-map");
     driver.expect("Next file");
     driver.picture("job-3");
     run(&mut driver);
-    let valid = "--noout --schema project/invoice.xsd project/out/invoice_1.xml project/out/invoice_2.xml";
+    let valid = "--noout --schema project/invoice.xsd project/out/Invoice_1.xml project/out/Invoice_2.xml";
     assert!(sandbox.command("xmllint").args(valid.split(' ')).status().unwrap().success());
-    assert_eq!(sandbox.text("project/out/invoice_1.xml").matches("<Line>").count(), 2);
+    assert_eq!(sandbox.text("project/out/Invoice_1.xml").matches("<Line>").count(), 2);
     finish(&driver, 3);
 }
 

@@ -205,15 +205,6 @@ fn state_for(share: usize, partitions: usize, joins_fit: bool) -> Arc<SessionSta
     let options = config.options_mut();
     options.optimizer.prefer_hash_join = joins_fit;
     options.execution.sort_spill_reservation_bytes = (share / 16).min(10 << 20);
-    if let Ok(v) = std::env::var("X_RATIO") {
-        options.execution.skip_partial_aggregation_probe_ratio_threshold = v.parse().unwrap();
-    }
-    if let Ok(v) = std::env::var("X_ROWS") {
-        options.execution.skip_partial_aggregation_probe_rows_threshold = v.parse().unwrap();
-    }
-    if let Ok(v) = std::env::var("X_PARTS") {
-        options.execution.target_partitions = v.parse().unwrap();
-    }
     let state = Arc::new(SessionStateBuilder::new_from_existing(base_state().clone()).with_config(config).build());
     kept.insert(0, (key, state.clone()));
     kept.truncate(MOST_KEPT);

@@ -81,6 +81,11 @@ impl Execution {
         }
     }
 
+    /// A folder stands for the files in it.
+    pub async fn mask_of(&self, path: String) -> Result<String, Diagnostic> {
+        Ok(if self.is_folder(&path).await? { format!("{}/*", path.trim_end_matches(['/', '\\'])) } else { path })
+    }
+
     pub async fn is_folder(&self, path: &str) -> Result<bool, Diagnostic> {
         match self.place(path)? {
             None => Ok(locate(&self.job.folder, path).is_dir()),

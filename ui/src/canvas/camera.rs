@@ -26,9 +26,12 @@ impl Default for Camera {
 }
 
 impl Camera {
-    /// Begins a frame. `content` is all that is on the canvas.
+    /// Begins a frame. `content` is all that is on the canvas; if it was in view, it stays so when the screen shrinks.
     pub fn frame(&mut self, screen: Rect, content: Rect) {
-        self.screen = screen;
+        let before = self.view();
+        if std::mem::replace(&mut self.screen, screen).size() != screen.size() {
+            self.wants_fit |= before.contains_rect(content) && !self.view().contains_rect(content);
+        }
         if std::mem::take(&mut self.wants_fit) && content.is_positive() {
             self.zoom = ((screen.size() - 2.0 * MARGIN) / content.size()).min_elem().clamp(*ZOOMS.start(), 1.0);
             self.center_on(content.center() + vec2(0.0, MARGIN.y / 2.0));

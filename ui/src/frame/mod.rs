@@ -70,7 +70,8 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, preferences: &mut Preference
             .show(ui, |ui| show_tabs(ui, workspace));
     }
     CentralPanel::no_frame().show(ui, |ui| show_asset(ui, workspace));
-    workspace.renaming = false;
+    // A dialog keeps the keyboard until the frame after it has closed.
+    workspace.renaming &= ui.memory(|memory| memory.top_modal_layer().is_some());
     sidebar::paint_dragged(ui);
 }
 

@@ -1,6 +1,6 @@
 //! What the steps after a Read table let the database leave out. They still do all of their work on what comes.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use weft_connectors::database::{Agreement, Dialect, Selection, Test};
 use weft_formats::types::type_of;
@@ -22,7 +22,7 @@ pub struct Pushdown {
     tests: Vec<Option<Conjunct>>,
     limit: Option<u64>,
     /// The names that later steps use, unless they take whole rows.
-    names: Option<std::sync::Arc<HashSet<String>>>,
+    names: Option<Arc<HashSet<String>>>,
 }
 
 impl Pushdown {

@@ -23,9 +23,7 @@ impl Open for ListFiles {
             Template::resolve(&self.path, &context.parameters).map_err(|problem| problem.in_setting("/path"))?;
         let is_unseen = context.place(&mask).map_err(|problem| problem.in_setting("/path"))?.is_some()
             && context.mode == Mode::Check;
-        if context.is_folder(&mask).await.map_err(Failure::Failed)? {
-            mask = format!("{}/*", mask.trim_end_matches(['/', '\\']));
-        }
+        mask = context.mask_of(mask).await.map_err(Failure::Failed)?;
         let found = context.files_at(&mask).await.flatten().map_err(Failure::Failed)?;
         let files: Vec<SourceFile> = found.into_iter().map(|found| found.file).collect();
         if files.is_empty() && !self.allow_no_match && !is_unseen {

@@ -95,7 +95,10 @@ impl FindFiles for ReadFile {
             let masks = template
                 .render(&batch, String::push_str)
                 .map_err(|problem| Failure::Failed(problem.in_setting("/path")))?;
-            let masks: Vec<String> = masks.iter().flatten().map(String::from).collect();
+            let mut masks: Vec<String> = masks.iter().flatten().map(String::from).collect();
+            for mask in masks.iter_mut().filter(|mask| !template.uses_row() && !mask.is_empty() && !is_url(mask)) {
+                *mask = context.mask_of(mask.clone()).await.map_err(Failure::Failed)?;
+            }
             let template = &template;
             let search =
                 |mask: String| async move { (find(&mask, template, self.allow_no_match, context).await, mask) };

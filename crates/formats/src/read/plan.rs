@@ -8,11 +8,10 @@ use weft_model::{Diagnostic, diagnostic::Fix};
 use super::{
     Context, Extent,
     block::{Block, Locator, Path},
-    infer::reading::{Member, Part},
     infer::{
         declared::Declared,
         main_list::{Choice, main_list, pattern_list},
-        reading::{Inferrer, Reading},
+        reading::{Inferrer, Member, Part, Reading},
         shape::Shape,
     },
     parse::cells::{Cells, Key, Kind, ROOTS, Tie},

@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReadFile {
-    /// A file, or a mask such as `inbox/order_*.xml` or `**/*.csv`. Files are read in the order of their names.
+    /// A file, a local folder, or a mask such as `inbox/order_*.xml` or `**/*.csv`. Files are read in the order of their names.
     #[schemars(title = "File", extend("x-required" = true))]
     pub path: SourcePath,
     /// Without a structure, fields and types are those of the whole input.
