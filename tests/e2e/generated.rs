@@ -43,6 +43,27 @@ fn the_reference_of_steps_is_current() {
     assert_current("docs/steps.md", &page);
 }
 
+#[test]
+fn the_reference_of_functions_is_current() {
+    let mut page = String::from(FUNCTIONS);
+    for function in weft_engine::functions() {
+        let syntax = Vec::from_iter(function.syntax.split_whitespace()).join(" ").replace('|', "\\|");
+        writeln!(page, "| {} | `{syntax}` |", function.name).unwrap();
+    }
+    assert_current("docs/functions.md", &page);
+}
+
+const FUNCTIONS: &str = "# Functions
+
+<!-- Generated from the functions that the engine has. See development.md. -->
+
+The designer's editor explains each as you type. [Expressions](expressions.md) has Weft's rules for numbers, dates and
+lists, and [DataFusion's reference](https://datafusion.apache.org/user-guide/sql/scalar_functions.html) has the rest.
+
+| Function | Call |
+|---|---|
+";
+
 const INTRODUCTION: &str = "# Steps
 
 <!-- Generated from the settings structs in crates/model/src/steps. See development.md. -->

@@ -105,3 +105,13 @@ fn docs_has_a_page_for_each_pipeline_and_mapping_on_which_text_stays_text() {
     sandbox.weft("docs project").succeeds();
     assert!(sandbox.text("project/out/docs/mapping-load-orders.html").contains("<td>postcode</td>"));
 }
+
+#[test]
+fn a_steps_form_opens_its_page_of_the_manual() {
+    let sandbox = crate::tasks::project();
+    let mut driver = Driver::start(Some(&sandbox.path("project")));
+    driver.click("Add Read file");
+    driver.click("Open this step's page of the manual");
+    driver.expect("How many rows stand above the table.");
+    driver.picture("manual");
+}

@@ -135,7 +135,9 @@ fn a_folder_of_xml_orders_is_loaded_into_three_tables() {
         driver.drag_onto(&format!("Table {table}"), "Add a target");
         driver.expect(&format!("Target {table}.order_number"));
     }
+    driver.expect("nothing is wired to this target");
     driver.click("Auto-map");
+    driver.expect("Loop of Target lines");
     driver.picture("job-2");
     run(&mut driver);
     let all = "SELECT group_concat(city || sku || (SELECT sum(amount) FROM payments p WHERE p.order_number = o.order_number)) \
@@ -170,9 +172,10 @@ fn tables_become_invoices_that_are_valid_for_their_xsd() {
     driver.expect("Next file");
     driver.picture("job-3");
     run(&mut driver);
-    let valid = "--noout --schema project/invoice.xsd project/out/Invoice_1.xml project/out/Invoice_2.xml";
-    assert!(sandbox.command("xmllint").args(valid.split(' ')).status().unwrap().success());
-    assert_eq!(sandbox.text("project/out/Invoice_1.xml").matches("<Line>").count(), 2);
+    let invoices = Vec::from_iter(sandbox.files_in("project/out").iter().map(|name| format!("project/out/{name}")));
+    let mut xmllint = sandbox.command("xmllint");
+    assert!(xmllint.args(["--noout", "--schema", "project/invoice.xsd"]).args(&invoices).status().unwrap().success());
+    assert_eq!(Vec::from_iter(invoices.iter().map(|file| sandbox.text(file).matches("<Line>").count())), [2, 1]);
     finish(&driver, 3);
 }
 
@@ -255,7 +258,7 @@ fn a_topic_is_made_from_a_file_and_its_event_consumed() {
     driver.click("Consume the oldest");
     driver.click("Events tab");
     driver.expect("billing: completed");
-    driver.click("people: 2 rows");
+    driver.click("people: 2 rows tab");
     driver.expect("1985-03-04");
     driver.picture("job-6");
     finish(&driver, 6);

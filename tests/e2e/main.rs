@@ -35,6 +35,7 @@ mod mock;
 mod pictures;
 mod sandbox;
 mod scale;
+mod screens;
 mod served;
 #[cfg(target_os = "linux")]
 mod servers;

@@ -8,6 +8,7 @@ use crate::{
     action::ProjectAction,
     command::Command,
     composition,
+    dialog::Dialog,
     form::FormView,
     structure::Revising,
     theme::{asset_icon, colors, size, space, step_icon, text},
@@ -136,6 +137,9 @@ fn show_title(ui: &mut Ui, workspace: &Workspace, id: &StepId, step: &Step, name
     let toggles = |ui: &mut Ui| {
         Command::ToggleDisabled.icon_button(ui, workspace, step.disabled);
         Command::TogglePinned.icon_button(ui, workspace, workspace.is_pinned(id));
+        if IconButton::new(icon::QUESTION, "Open this step's page of the manual").show(ui).clicked() {
+            workspace.act(Dialog::Manual(kind));
+        }
     };
     bar(ui, size::ROW, toggles, |ui| {
         icon_label(ui, step_icon(kind), colors.of_family(kind.about().family));

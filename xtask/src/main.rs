@@ -3,6 +3,7 @@
 mod app;
 mod bundle;
 mod full;
+mod pictures;
 mod python;
 mod servers;
 mod shell;
@@ -16,6 +17,7 @@ const USAGE: &str = "usage:
   cargo xtask app [--release] [--build-only] [PROJECT]   build the desktop app, and start it
   cargo xtask bench [NAME]...                            time the release build beside its peers
   cargo xtask bundle [--debug]                           build this system's installer
+  cargo xtask pictures                                   picture each screen, and renew the manual's pictures
   cargo xtask servers                                    install the servers that the tests start
   cargo xtask test [--full]                              install what is missing, lint, and run every test";
 
@@ -39,6 +41,7 @@ fn main() -> Result<()> {
             system::install(system::APP)?;
             bundle::build(flags.is_empty()).map(|folder| println!("{}", folder.display()))
         }
+        ["pictures"] if flags.is_empty() => pictures::take().map(|folder| println!("{}", folder.display())),
         ["servers"] if flags.is_empty() => servers::install(),
         ["test"] if only(&["--full"]) => {
             test::run()?;

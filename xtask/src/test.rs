@@ -21,20 +21,30 @@ struct Ignored {
 }
 
 pub fn run() -> Result<()> {
-    system::install(&[system::APP, system::TESTS].concat())?;
-    servers::install()?;
+    system::install(system::APP)?;
+    // Installing mostly waits on the network, so it goes on beside the build.
+    let installing = std::thread::spawn(|| system::install(system::TESTS).and_then(|()| servers::install()));
+    let built = lint_and_build();
+    installing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    built?;
+    python::lint()?;
+    run_tests()
+}
+
+fn lint_and_build() -> Result<()> {
     for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
         if output(cargo(subcommand).arg("--version")).is_none() {
             shell::run(program("rustup").args(["component", "add", component]))?;
         }
     }
     shell::run(&mut cargo("fmt --all --check"))?;
-    python::lint()?;
     let mut for_the_browser = wasm::cargo("rustc")?;
     linted(&mut for_the_browser);
     wasm::build(for_the_browser, false)?;
-    shell::run(linted(&mut cargo("build --locked --workspace --all-targets")))?;
+    shell::run(linted(&mut cargo("build --locked --workspace --all-targets")))
+}
 
+fn run_tests() -> Result<()> {
     // A failure among the plain tests must not hide how the others fare.
     let (passed, ignored) = run_plain_tests()?;
     let (left_out, wanted): (Vec<_>, Vec<_>) = ignored.into_iter().partition(Ignored::cannot_run_here);

@@ -1,5 +1,8 @@
 //! The designer in a native window.
 
+// It only turns on features.
+use weft_features as _;
+
 use std::{path::PathBuf, sync::mpsc};
 
 use eframe::egui;

@@ -12,54 +12,59 @@ const FLOOR: usize = 8 << 20;
 
 /// Shares out fairly, but lets no operator starve. With many operators, a plain fair share gets too small to work in.
 #[derive(Debug)]
-pub struct Pool(FairSpillPool);
+pub struct Pool {
+    fair: FairSpillPool,
+    /// The floor of an operator that cannot spill. A merge takes over all that its sort held, whatever others hold by then.
+    unspillable_floor: usize,
+}
 
 impl Pool {
     pub fn new(bytes: usize) -> Self {
-        Self(FairSpillPool::new(bytes))
+        Self { fair: FairSpillPool::new(bytes), unspillable_floor: (bytes / 2).max(2 * FLOOR) }
     }
 }
 
 impl MemoryPool for Pool {
     fn name(&self) -> &str {
-        self.0.name()
+        self.fair.name()
     }
 
     fn register(&self, consumer: &MemoryConsumer) {
-        self.0.register(consumer);
+        self.fair.register(consumer);
     }
 
     fn unregister(&self, consumer: &MemoryConsumer) {
-        self.0.unregister(consumer);
+        self.fair.unregister(consumer);
     }
 
     fn grow(&self, reservation: &MemoryReservation, additional: usize) {
-        self.0.grow(reservation, additional);
+        self.fair.grow(reservation, additional);
     }
 
     fn shrink(&self, reservation: &MemoryReservation, shrink: usize) {
-        self.0.shrink(reservation, shrink);
+        self.fair.shrink(reservation, shrink);
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
-        if reservation.size() > 0 && reservation.size() + additional > FLOOR {
-            return self.0.try_grow(reservation, additional);
+        let floor = if reservation.consumer().can_spill() { FLOOR } else { self.unspillable_floor };
+        if reservation.size() > 0 && reservation.size() + additional > floor {
+            return self.fair.try_grow(reservation, additional);
         }
-        self.0.grow(reservation, additional);
+        self.fair.grow(reservation, additional);
         Ok(())
     }
 
     fn reserved(&self) -> usize {
-        self.0.reserved()
+        self.fair.reserved()
     }
 
     fn memory_limit(&self) -> MemoryLimit {
-        self.0.memory_limit()
+        self.fair.memory_limit()
     }
 }
 
 impl fmt::Display for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.fair.fmt(f)
     }
 }

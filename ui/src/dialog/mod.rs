@@ -2,6 +2,7 @@
 
 mod finder;
 mod lineage;
+mod manual;
 mod picker;
 
 use egui::{Align2, Color32, Frame, Id, Key, Modal, Pos2, Ui, vec2};
@@ -28,6 +29,7 @@ pub enum Dialog {
         port: weft_model::Port,
         field: String,
     },
+    Manual(weft_model::Kind),
     Reverse(Box<Wizard>),
     Revise(Revising),
     Account(Box<crate::account::Wizard>),
@@ -73,7 +75,7 @@ impl Dialog {
                 (ui.content_rect().width() - 96.0).min(1040.0),
             ),
             Self::Pick(_) | Self::Revise(_) => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 680.0),
-            Self::Account(_) | Self::Lineage { .. } => {
+            Self::Account(_) | Self::Lineage { .. } | Self::Manual(_) => {
                 (area, frame.inner_margin(space::XL), colors(ui).backdrop, 800.0)
             }
             Self::NewProject { .. } => (area, frame.inner_margin(space::XL), colors(ui).backdrop, 440.0),
@@ -92,6 +94,7 @@ impl Dialog {
                 Self::Lineage { port, field } => {
                     workspace.is_none_or(|workspace| lineage::show(ui, workspace, port, field))
                 }
+                Self::Manual(kind) => manual::show(ui, *kind),
                 Self::Pick(picker) => picker.show(ui, welcome, workspace, outbox),
                 Self::NewProject { parent, name, is_fresh } => new_project(ui, parent, name, is_fresh, outbox),
             }

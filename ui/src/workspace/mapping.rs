@@ -187,10 +187,7 @@ impl Workspace {
 
     pub(super) fn obey_in_mapping(&mut self, command: Command) -> Result<(), Diagnostic> {
         match (command, self.focus.picked.clone()) {
-            (Command::AutoMap, Some(Pick::Node(at))) => {
-                self.edit_mapping(MappingEdit::AutoMap(Some(at.target)), None)?
-            }
-            (Command::AutoMap, _) => self.edit_mapping(MappingEdit::AutoMap(None), None)?,
+            (Command::AutoMap, _) => self.edit_mapping(MappingEdit::AutoMap, None)?,
             (Command::Delete, Some(Pick::End(end))) => self.edit_mapping(MappingEdit::Remove(end), None)?,
             (Command::Delete, Some(Pick::Node(at))) => {
                 self.edit_mapping(MappingEdit::Node(at, NodeEdit::Remove), None)?

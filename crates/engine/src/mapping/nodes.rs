@@ -65,6 +65,10 @@ impl<'a> Place<'a> {
     }
 }
 
+fn has_a_value(node: &TargetNode) -> bool {
+    node.value.is_some() || node.children.iter().any(has_a_value)
+}
+
 /// What the target's structure says of a node.
 type Guide<'a> = Option<(&'a Structure, &'a structure::Node)>;
 
@@ -87,7 +91,7 @@ impl<'a> Compiler<'a> {
                 Err(problem) => self.abandon(problem, first_link),
             }
         }
-        if target.rows.iter().all(|row| row.children.is_empty() && row.value.is_none()) {
+        if !target.rows.iter().any(has_a_value) {
             self.problems.push(
                 Diagnostic::error("nothing is wired to this target")
                     .advise("Drag a source's field onto it.")

@@ -62,8 +62,7 @@ pub enum MappingEdit {
         missing: FieldPath,
         to: FieldPath,
     },
-    /// Works on one target, or on all.
-    AutoMap(Option<String>),
+    AutoMap,
     OneFileEach {
         target: String,
         is_on: bool,
@@ -141,7 +140,7 @@ impl Mapping {
             MappingEdit::Remove(End::Target(name)) => _ = self.targets.shift_remove(&name),
             MappingEdit::Shared(edit) => self.edit_outline(edit, known)?,
             MappingEdit::Repoint { missing, to } => self.repoint(&missing, &to, sources),
-            MappingEdit::AutoMap(only) => self.auto_map(only.as_deref(), project, sources)?,
+            MappingEdit::AutoMap => self.auto_map(project, sources)?,
             MappingEdit::OneFileEach { target, is_on } => {
                 self.targets.get_mut(&target).into_iter().for_each(|target| target.set_one_file_each(is_on, sources));
             }
@@ -199,9 +198,9 @@ impl Mapping {
         }
     }
 
-    fn auto_map(&mut self, only: Option<&str>, project: &Project, sources: &Sources) -> Result<(), Diagnostic> {
+    fn auto_map(&mut self, project: &Project, sources: &Sources) -> Result<(), Diagnostic> {
         let before = self.targets.clone();
-        for (name, target) in self.targets.iter_mut().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
+        for (name, target) in &mut self.targets {
             let (rows, mut wiring) =
                 (target.rows.len().max(1), Wiring { guide: target.guide(project), target, sources });
             (0..rows).for_each(|row| wiring.auto_map(&Address { row, ..Address::root(name) }));

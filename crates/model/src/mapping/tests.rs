@@ -176,12 +176,12 @@ fn loops_and_links_are_the_same_in_any_order_of_wiring() {
 fn auto_map_matches_names_and_stores_only_what_it_wires() {
     let mut bench = Bench::new(TABLES, Format::Json, Some(invoice()));
     assert_eq!(bench.unfilled(), ["@Id", "Currency"]);
-    bench.edit(MappingEdit::AutoMap(None));
+    bench.edit(MappingEdit::AutoMap);
     assert_eq!(bench.names(""), ["@Id", "Buyer", "Line"]);
     let values = ["@Id", "Buyer/Name", "Buyer/City", "Line/SKU", "Line/Price/#text"].map(|node| bench.value(node));
     assert_eq!(values, ["invoices.id", "invoices.buyer_name", "invoices.city", "lines.sku", "lines.price"]);
     assert_eq!(bench.unfilled(), ["Currency", "Line/Price/@unit"]);
-    assert!(bench.project.edit_mapping("map", MappingEdit::AutoMap(None), &bench.known).is_err());
+    assert!(bench.project.edit_mapping("map", MappingEdit::AutoMap, &bench.known).is_err());
     bench.node("Buyer/Name", NodeEdit::Remove);
     bench.node("Buyer/City", NodeEdit::Remove);
     assert_eq!(bench.names(""), ["@Id", "Line"]);
