@@ -72,6 +72,9 @@ impl Driver {
             });
         let mut link = Some(Link(session, events));
         let show = move |ui: &mut egui::Ui, designer: &mut Option<Designer>| {
+            // The harness keeps a margin, which a window does not.
+            let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(ui.content_rect()));
+            ui.set_clip_rect(ui.content_rect());
             designer.get_or_insert_with(|| Designer::new(ui, Box::new(link.take().unwrap()))).show(ui);
         };
         let harness = Harness::builder()

@@ -135,9 +135,10 @@ fn a_folder_of_xml_orders_is_loaded_into_three_tables() {
         driver.drag_onto(&format!("Table {table}"), "Add a target");
         driver.expect(&format!("Target {table}.order_number"));
     }
-    driver.expect("nothing is wired to this target");
+    driver.expect("Nothing is wired to this target");
     driver.click("Auto-map");
     driver.expect("Loop of Target lines");
+    driver.expect("42");
     driver.picture("job-2");
     run(&mut driver);
     let all = "SELECT group_concat(city || sku || (SELECT sum(amount) FROM payments p WHERE p.order_number = o.order_number)) \

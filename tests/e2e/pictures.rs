@@ -20,17 +20,15 @@ impl Driver {
         for ((width, height), theme) in SIZES.into_iter().flat_map(|size| [(size, Theme::Light), (size, Theme::Dark)]) {
             self.harness.set_size(vec2(width.into(), height.into())).ctx.set_theme(theme);
             (0..4).for_each(|_| self.send([]));
-            let pixels = Vec::from_iter(
-                self.paint(width.into(), height.into()).iter().flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()]),
-            );
+            let screen = self.paint(width.into(), height.into());
             let file = Path::new(&folder).join(format!("{name}-{theme:?}-{width}.png").to_lowercase());
-            image::save_buffer(file, &pixels, width.into(), height.into(), image::ColorType::Rgb8).unwrap();
+            image::save_buffer(file, screen.as_raw(), width.into(), height.into(), image::ColorType::Rgba8).unwrap();
         }
         self.harness.set_size(size).ctx.set_theme(theme);
         self.send([]);
     }
 
-    fn paint(&self, width: usize, height: usize) -> Vec<Color32> {
+    fn paint(&self, width: usize, height: usize) -> ColorImage {
         let ctx = &self.harness.ctx;
         let (meshes, atlas) =
             (ctx.tessellate(self.harness.output().shapes.clone(), 1.0), ctx.fonts(|fonts| fonts.image()));
@@ -42,33 +40,43 @@ impl Driver {
                 fill(&mut screen, corners.map(|index| mesh.vertices[index as usize]), clip, &atlas);
             }
         }
-        screen.pixels
+        screen
     }
 }
 
 fn fill(screen: &mut ColorImage, [a, b, c]: [Vertex; 3], clip: Rect, atlas: &ColorImage) {
     let cross = |u: egui::Vec2, v: egui::Vec2| u.x * v.y - u.y * v.x;
-    let (area, bounds) =
-        (cross(b.pos - a.pos, c.pos - a.pos), Rect::from_points(&[a.pos, b.pos, c.pos]).intersect(clip));
+    let (area, bounds) = (cross(b.pos - a.pos, c.pos - a.pos), Rect::from_points(&[a.pos, b.pos, c.pos]));
+    // The pixels whose centres lie in a range. A centre on its start is within, and one on its end is not.
+    let pixels = |from: f32, to: f32| (from - 0.5).ceil() as usize..(to - 0.5).ceil() as usize;
     let is_flat = a.color == b.color && a.color == c.color && a.uv == b.uv;
-    for y in bounds.top().round() as usize..bounds.bottom().round() as usize {
-        for x in bounds.left().round() as usize..bounds.right().round() as usize {
-            // A little off centre, so that an edge between two triangles runs through no pixel.
-            let point = pos2(x as f32 + 0.501, y as f32 + 0.503);
-            let (wa, wb) = (cross(b.pos - point, c.pos - point) / area, cross(c.pos - point, a.pos - point) / area);
-            if wa >= 0.0 && wb >= 0.0 && wa + wb <= 1.0 {
-                let mix = |a: f32, b: f32, c: f32| a * wa + b * wb + c * (1.0 - wa - wb);
-                let texel = |axis: usize| {
-                    ((mix(a.uv[axis], b.uv[axis], c.uv[axis]) * atlas.size[axis] as f32) as usize)
-                        .min(atlas.size[axis] - 1)
-                };
-                let channel = |at: usize| mix(a.color[at].into(), b.color[at].into(), c.color[at].into()).round() as u8;
-                let shaded = || {
-                    Color32::from_rgba_premultiplied(channel(0), channel(1), channel(2), channel(3))
-                        * atlas[(texel(0), texel(1))]
-                };
-                screen[(x, y)] = screen[(x, y)].blend(if is_flat { a.color } else { shaded() });
+    let shade = |point: egui::Pos2| {
+        let (wa, wb) = (cross(b.pos - point, c.pos - point) / area, cross(c.pos - point, a.pos - point) / area);
+        let mix = |a: f32, b: f32, c: f32| a * wa + b * wb + c * (1.0 - wa - wb);
+        let texel = |axis: usize| {
+            ((mix(a.uv[axis], b.uv[axis], c.uv[axis]) * atlas.size[axis] as f32) as usize).min(atlas.size[axis] - 1)
+        };
+        let channel = |at: usize| mix(a.color[at].into(), b.color[at].into(), c.color[at].into()).round() as u8;
+        Color32::from_rgba_premultiplied(channel(0), channel(1), channel(2), channel(3)) * atlas[(texel(0), texel(1))]
+    };
+    for y in pixels(bounds.top().max(clip.top()), bounds.bottom().min(clip.bottom())) {
+        let level = y as f32 + 0.5;
+        let (mut left, mut right) = (f32::MAX, f32::MIN);
+        for (p, q) in [(a.pos, b.pos), (b.pos, c.pos), (c.pos, a.pos)] {
+            let (top, bottom) = if p.y < q.y { (p, q) } else { (q, p) };
+            if top.y <= level && level < bottom.y {
+                let x = top.x + (level - top.y) / (bottom.y - top.y) * (bottom.x - top.x);
+                (left, right) = (left.min(x), right.max(x));
             }
+        }
+        let (span, start) = (pixels(left.max(clip.left()), right.min(clip.right())), y * screen.size[0]);
+        let row = &mut screen.pixels[start..];
+        if is_flat && a.color.is_opaque() && !span.is_empty() {
+            row[span].fill(a.color);
+        } else {
+            span.for_each(|x| {
+                row[x] = row[x].blend(if is_flat { a.color } else { shade(pos2(x as f32 + 0.5, level)) })
+            });
         }
     }
 }

@@ -112,11 +112,8 @@ pub fn datafusion(error: DataFusionError) -> Diagnostic {
             }
             other => Diagnostic::error(plain(&other.to_string())),
         },
-        DataFusionError::ResourcesExhausted(xx) => Diagnostic::error({
-            eprintln!("XX {xx}");
-            "this step cannot work within the memory budget"
-        })
-        .advise("Give the run more with `--memory`."),
+        DataFusionError::ResourcesExhausted(_) => Diagnostic::error("this step cannot work within the memory budget")
+            .advise("Give the run more with `--memory`."),
         other => Diagnostic::error(plain(&other.message())),
     }
 }

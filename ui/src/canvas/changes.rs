@@ -1,6 +1,6 @@
-//! Marks what has changed since git's last commit. What was removed shows as an outline where it stood.
+//! Marks what has changed since git's last commit. What was removed shows as an outline where it stood, or below.
 
-use egui::{Align2, Shape, Stroke, StrokeKind, Ui};
+use egui::{Align2, Rect, Shape, Stroke, StrokeKind, Ui};
 use weft_model::difference::{Mark, Subject};
 
 use super::{
@@ -16,7 +16,9 @@ use crate::{
 pub fn show(canvas: &Canvas, ui: &Ui, scene: &Scene) {
     let Changes { all, committed } = &Changes::shown(scene.workspace);
     let stood = layout::step_rects(committed).into_iter();
-    let place = |(id, rect)| (id, scene.steps.get(id).copied().unwrap_or(canvas.camera.rect_on_screen(rect)));
+    let clear = |rect: Rect| Rect::from_min_size(layout::clear_below(scene.pipeline, rect), rect.size());
+    let outline = |rect| canvas.camera.rect_on_screen(clear(rect));
+    let place = |(id, rect)| (id, scene.steps.get(id).copied().unwrap_or_else(|| outline(rect)));
     let steps = stood.map(place).collect();
     let before = Scene { pipeline: committed, steps, notes: Vec::new(), wires: Vec::new(), ..*scene };
     for difference in all {

@@ -87,6 +87,8 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, mapping: &Mapping) {
                     .inner_margin(space::M)
                     .show(ui, |ui| problem_card(ui, problem).then(|| super::fix(workspace, problem)));
                 show_rows(ui, workspace, name);
+            } else if target.write.settings.kind() != weft_model::Kind::WriteFile {
+                show_rows(ui, workspace, name);
             } else {
                 empty_state(ui, icon::EMPTY, "No file", "The previewed rows give this target nothing to write.", None);
             }

@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, name: &str) {
         let room = ui.max_rect();
         let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(room));
         ui.shrink_clip_rect(room);
-        rows::show(ui, test);
+        rows::show(ui, test, workspace.project().pipelines.get(&test.run));
     });
     CentralPanel::default().frame(plain).show(ui, |ui| {
         scrolled(ui, "test", space::L, |ui| {

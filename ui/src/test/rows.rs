@@ -6,7 +6,7 @@ use egui::{ScrollArea, Ui};
 use egui_phosphor::regular as icon;
 use indexmap::IndexMap;
 use weft_model::{
-    Field, Test, Type,
+    Field, Pipeline, Test, Type,
     message::{Answer, PAGE_ROWS},
     preview::{Cell, Page},
     test::{FieldTypes, Row, cell_of},
@@ -32,15 +32,19 @@ struct Shown {
     read: Option<Arc<(Vec<Row>, Page)>>,
 }
 
-pub fn show(ui: &mut Ui, test: &Test) {
+pub fn show(ui: &mut Ui, test: &Test, pipeline: Option<&Pipeline>) {
+    let name_of = |key: &String| {
+        let step = pipeline.and_then(|pipeline| pipeline.steps.iter().find(|(id, _)| id.0 == *key));
+        step.map_or(key, |(_, step)| &step.name).clone()
+    };
     let expected = test.expect.iter().map(|(key, it)| Part {
-        title: format!("Expected: {key}"),
+        title: format!("Expected: {}", name_of(key)),
         fields: &it.fields,
         rows: &it.rows,
         file: it.file.as_deref(),
     });
     let given = test.given.iter().map(|(key, it)| Part {
-        title: format!("Given: {key}"),
+        title: format!("Given: {}", name_of(key)),
         fields: &it.fields,
         rows: &it.rows,
         file: it.file.as_deref(),
