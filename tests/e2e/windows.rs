@@ -22,7 +22,7 @@ use crate::{
 /// There is one pointer.
 static DISPLAY: Mutex<()> = Mutex::new(());
 
-const SIZE: Vec2 = vec2(1440.0, 960.0);
+const SIZE: Vec2 = vec2(1280.0, 1200.0);
 /// The height of the desktop app's menu bar.
 const MENU_BAR: f32 = 27.0;
 
@@ -165,10 +165,19 @@ fn does_the_first_job(open: impl FnOnce(&Sandbox) -> Window) {
     });
     let (window, pause) = (open(&sandbox), Duration::from_millis(1500));
     window.replay(&gestures[..chosen_at], pause * 2);
-    let dialog = xdotool("search --onlyvisible --name ^Choose.the.file");
-    dialog.iter().for_each(|dialog| _ = xdotool(&format!("windowfocus --sync {}", dialog.trim())));
-    xdotool(&format!("type --delay 40 {}", sandbox.path("project/sales.xlsx").display()));
-    xdotool(&format!("sleep 1 key Return sleep 3 windowfocus {}", window.id));
+    // The desktop app has the system's dialog, where a browser has the designer's own.
+    if let Some(dialog) = xdotool("search --onlyvisible --name ^Choose.the.file") {
+        let workbook = sandbox.path("project/sales.xlsx");
+        xdotool(&format!(
+            "windowfocus {} sleep 1 type --delay 40 {}",
+            dialog.lines().last().unwrap(),
+            workbook.display()
+        ));
+        xdotool(&format!("sleep 1 key Return sleep 2 windowfocus {}", window.id));
+    } else {
+        window.replay(&gestures[chosen_at..chosen_at + 2], pause);
+    }
+    thread::sleep(pause * 2);
     window.replay(&gestures[chosen_at + 2..], pause);
     wait_for("the workbook", || sandbox.path("project/months.xlsx").exists().then_some(()));
     jobs::assert_months(&sandbox);
@@ -189,8 +198,7 @@ fn a_browser_does_the_first_job() {
         let url =
             server.insert(Served::with(sandbox, "--designer")).url.replace("//", &format!("//me:{}@", token.trim()));
         let mut browser = sandbox.command(env::var_os("WEFT_TEST_BROWSER").expect("set WEFT_TEST_BROWSER"));
-        let quiet =
-            "--no-first-run --disable-background-networking --disable-component-update --disable-sync --test-type";
+        let quiet = "--no-first-run --disable-background-networking --disable-component-update --disable-sync --test-type --log-level=3";
         browser.args(quiet.split(' ')).args(["--enable-unsafe-swiftshader", "--user-data-dir=browser"]);
         browser.args(crate::servers::is_root().then_some("--no-sandbox")).arg(format!("--app={url}/designer/"));
         Window::open(sandbox, browser, 0.0)

@@ -96,7 +96,7 @@ fn run_plain_tests() -> Result<(bool, Vec<Ignored>)> {
 pub fn with_display() -> Command {
     let mut command = program(if cfg!(target_os = "linux") { "xvfb-run" } else { "cargo" });
     if cfg!(target_os = "linux") {
-        command.args(["--auto-servernum", "--server-args=-screen 0 1600x1000x24 -nolisten tcp -noreset", "cargo"]);
+        command.args(["--auto-servernum", "--server-args=-screen 0 1600x1300x24 -nolisten tcp -noreset", "cargo"]);
     }
     command.env_remove("WAYLAND_DISPLAY").env("CARGO_TARGET_DIR", target_folder());
     command
