@@ -45,7 +45,6 @@ fn add_database(driver: &mut Driver, sandbox: &Sandbox, tables: &str) -> rusqlit
     driver.click("Test");
     driver.expect("Connected to");
     driver.click("Save");
-    driver.click("Show the tables of sqlite");
     database
 }
 
@@ -128,6 +127,7 @@ fn a_folder_of_xml_orders_is_loaded_into_three_tables() {
         CREATE TABLE lines (order_number INTEGER REFERENCES orders, sku TEXT, quantity INTEGER);
         CREATE TABLE payments (order_number INTEGER REFERENCES orders, amount DECIMAL(9, 2))";
     let database = add_database(&mut driver, &sandbox, tables);
+    driver.click("Show the tables of sqlite");
     driver.click("New mapping");
     drop_file(&mut driver, &sandbox, "inbox");
     driver.expect("Source inbox.line");
@@ -289,6 +289,7 @@ fn a_failed_run_is_mended_and_its_case_saved_as_a_test() {
     driver.wait_until("the rejects", |_| sandbox.path("project/rejects.csv").exists());
     driver.click("Save as test");
     driver.expect("Passed");
+    driver.expect("Expected: save");
     driver.picture("test");
     assert_eq!(json!(driver.project().tests["nightly"].expect["save"].rows), json!([{"id": 1, "total": 10.5}]));
     finish(&driver, 7);

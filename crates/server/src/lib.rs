@@ -136,15 +136,18 @@ pub fn for_designer(project: &Path, environment: Option<&str>) -> Result<Box<dyn
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let shared = self.shared.clone();
-        let wind_down = runtime().spawn(async move {
-            shared.stopping.cancel();
-            shared.work.close();
-            _ = tokio::time::timeout(shared.options.grace, shared.work.wait()).await;
-            shared.ending.cancel();
-            _ = tokio::time::timeout(LAST_WAIT, shared.work.wait()).await;
+        let Shared { stopping, ending, work, options, .. } = &*self.shared;
+        stopping.cancel();
+        work.close();
+        // The runtime's own timers stand still while long computations hold all its threads.
+        let (work, (done, ended)) = (work.clone(), std::sync::mpsc::channel());
+        std::thread::spawn(move || {
+            futures::executor::block_on(work.wait());
+            done.send(())
         });
-        _ = futures::executor::block_on(wind_down);
+        _ = ended.recv_timeout(options.grace);
+        ending.cancel();
+        _ = ended.recv_timeout(LAST_WAIT);
         self.shared.journal.close();
     }
 }

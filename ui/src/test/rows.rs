@@ -35,7 +35,7 @@ struct Shown {
 pub fn show(ui: &mut Ui, test: &Test, pipeline: Option<&Pipeline>) {
     let name_of = |key: &String| {
         let step = pipeline.and_then(|pipeline| pipeline.steps.iter().find(|(id, _)| id.0 == *key));
-        step.map_or(key, |(_, step)| &step.name).clone()
+        step.map(|(_, step)| &step.name).filter(|name| !name.is_empty()).unwrap_or(key).clone()
     };
     let expected = test.expect.iter().map(|(key, it)| Part {
         title: format!("Expected: {}", name_of(key)),
