@@ -132,7 +132,7 @@ fn the_native_window_runs_the_example() {
 }
 
 #[test]
-#[ignore = "needs a display, xdotool and the app that `cargo xtask test` builds"]
+#[ignore = "unreliable, as the app sometimes does not open its project: needs a display, and the app in WEFT_TEST_APP"]
 fn the_desktop_app_runs_the_example() {
     clicking_run_writes_the_report(&app(), MENU_BAR);
 }

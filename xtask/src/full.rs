@@ -40,7 +40,7 @@ fn use_the_installer(folder: &Path) -> Result<()> {
     let mut tests = test::with_display();
     tests.env("WEFT_TEST_APP", folder.join("usr/bin/weft-app")).env("WEFT_TEST_PROGRAM", folder.join("usr/bin/weft"));
     test::linted(&mut tests).env("WEFT_TEST_BROWSER", "chromium").args(test::TEST.split(' '));
-    shell::run(tests.args(["--test", "e2e", "--", "--ignored", "does_the_first_job"]))
+    shell::run(tests.args(["--test", "e2e", "--", "--ignored", "does_the_first_job", "the_desktop_app"]))
 }
 
 /// How to spell a large file.
